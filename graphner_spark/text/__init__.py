@@ -1,0 +1,5 @@
+"""Tokens, sentences and offsets."""
+
+from graphner_spark.text.tokens import Tokens, tokenise
+
+__all__ = ["Tokens", "tokenise"]
