@@ -1,0 +1,49 @@
+"""Files to documents and back. Nothing here needs Spark: `discover` runs on the driver, the rest anywhere."""
+
+from graphner_spark.formats.base import Source
+from graphner_spark.formats.corpus import Corpus, read_corpus
+from graphner_spark.formats.discovery import Inputs, discover
+from graphner_spark.formats.reading import read
+from graphner_spark.formats.records import DELETION, DOCUMENT, MENTION, PASSAGE, RECORDS, REJECTED
+from graphner_spark.formats.registry import READERS, WRITERS
+from graphner_spark.formats.revisions import (
+    CONFLICT,
+    CONFLICT_REASON,
+    CURRENT,
+    DELETED,
+    DUPLICATE,
+    SUPERSEDED,
+    check_rejected,
+    resolve,
+    text_hash,
+)
+from graphner_spark.formats.settings import InputSettings
+from graphner_spark.formats.writing import write
+
+__all__ = [
+    "CONFLICT",
+    "CONFLICT_REASON",
+    "CURRENT",
+    "DELETED",
+    "DELETION",
+    "DOCUMENT",
+    "DUPLICATE",
+    "MENTION",
+    "PASSAGE",
+    "READERS",
+    "RECORDS",
+    "REJECTED",
+    "SUPERSEDED",
+    "WRITERS",
+    "Corpus",
+    "InputSettings",
+    "Inputs",
+    "Source",
+    "check_rejected",
+    "discover",
+    "read",
+    "read_corpus",
+    "resolve",
+    "text_hash",
+    "write",
+]

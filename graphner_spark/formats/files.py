@@ -1,0 +1,147 @@
+"""All access to file systems. A path is an absolute local path or a URI that `pyarrow.fs` knows."""
+
+import hashlib
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import BinaryIO, NamedTuple
+from urllib.parse import unquote
+
+import pyarrow as pa
+from isal import igzip, isal_zlib
+from pyarrow import fs
+
+from graphner_spark.errors import InputError
+
+_URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+://[^/]*)/?(.*)", re.DOTALL)
+_LOCAL = fs.LocalFileSystem()
+
+
+class Entry(NamedTuple):
+    path: str
+    size: int
+
+
+def normalise(path: str) -> str:
+    """The spelling of a path that means the same on every executor."""
+    if path.startswith("file:/"):
+        path = unquote(re.sub(r"^file:(//[^/]*)?", "", path))
+    if _URI.match(path):
+        return path.rstrip("/")
+    return os.path.abspath(os.path.expanduser(path)).replace(os.sep, "/")
+
+
+def is_remote(path: str) -> bool:
+    return _URI.match(path) is not None
+
+
+@cache
+def _mount(root: str) -> tuple[fs.FileSystem, str]:
+    return fs.FileSystem.from_uri(root + "/")
+
+
+def _locate(path: str) -> tuple[fs.FileSystem, str]:
+    if uri := _URI.match(path):
+        system, base = _mount(uri[1])
+        return system, f"{base.rstrip('/')}/{uri[2]}" if base else uri[2]
+    return _LOCAL, path
+
+
+@contextmanager
+def _blame(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:
+        raise InputError(f"{path}: the file is truncated or damaged ({error})") from error
+    except UnicodeError as error:
+        raise wrong_encoding(path, getattr(error, "encoding", "the given encoding")) from error
+    except (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise InputError(f"{path}: cannot be read ({error})") from error
+
+
+def wrong_encoding(path: str, encoding: str) -> InputError:
+    return InputError(f"{path}: this is not {encoding} text; name its encoding with --encoding, as in cp1252 or utf-16")
+
+
+def info(path: str) -> fs.FileInfo:
+    with _blame(path):
+        system, inner = _locate(path)
+        return system.get_file_info(inner)
+
+
+def list_folder(folder: str, *, recursive: bool = False) -> tuple[list[Entry], list[str]]:
+    """The files and subfolders of a folder, sorted. A link to nothing is a file, so that reading it fails by name."""
+    with _blame(folder):
+        system, inner = _locate(folder or "/")
+        found = system.get_file_info(fs.FileSelector(inner, recursive=recursive, allow_not_found=True))
+    skip = len(inner.rstrip("/"))
+    entries, subfolders = [], []
+    for item in found:
+        path, type = f"{folder.rstrip('/')}/{item.path[skip:].lstrip('/')}", item.type
+        if type == fs.FileType.Directory:
+            subfolders.append(path)
+        elif type != fs.FileType.Unknown:
+            entries.append(Entry(path, item.size or 0))
+    return sorted(entries), sorted(subfolders)
+
+
+def files_below(folder: str) -> list[Entry]:
+    return list_folder(folder, recursive=True)[0]
+
+
+def is_gzipped(raw: pa.NativeFile) -> bool:
+    magic = raw.read(2)
+    raw.seek(0)
+    return magic == b"\x1f\x8b"
+
+
+@contextmanager
+def open_raw(path: str) -> Iterator[pa.NativeFile]:
+    """The file as stored, seekable. A failure inside the block becomes an InputError that names the file."""
+    with _blame(path):
+        system, inner = _locate(path)
+        with system.open_input_file(inner) as raw:
+            yield raw
+
+
+@contextmanager
+def open_bytes(path: str, encoding: str = "utf-8") -> Iterator[BinaryIO]:
+    """The file's content, gunzipped if need be, and turned from `encoding` into UTF-8."""
+    with open_raw(path) as raw:
+        stream = igzip.open(raw) if is_gzipped(raw) else raw
+        if encoding != "utf-8":
+            stream = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf-8")
+        yield stream
+
+
+@contextmanager
+def open_text(path: str, encoding: str, newline: str | None = None) -> Iterator[io.TextIOWrapper]:
+    with open_bytes(path) as stream:
+        yield io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding, newline=newline)
+
+
+def verify(path: str, checksum_path: str) -> None:
+    """Check a file against its .md5 file, in NLM's layout or md5sum's."""
+    with open_bytes(checksum_path) as stream:
+        stated = re.search(rb"\b[0-9a-f]{32}\b(?![.\w])", stream.read(4096).lower())
+    if not stated:
+        raise InputError(f"{checksum_path}: there is no MD5 sum in it")
+    digest = hashlib.md5(usedforsecurity=False)
+    with open_raw(path) as raw:
+        while chunk := raw.read(1 << 20):
+            digest.update(chunk)
+    if digest.hexdigest() != stated[0].decode():
+        raise InputError(f"{path}: its MD5 checksum differs from that in {checksum_path}; download it again")
+
+
+def make_folder(folder: str) -> None:
+    system, inner = _locate(folder)
+    system.create_dir(inner, recursive=True)
+
+
+def create(path: str) -> pa.NativeFile:
+    system, inner = _locate(path)
+    return system.open_output_stream(inner, compression=None, buffer_size=1 << 16)

@@ -1,0 +1,27 @@
+"""Every format. To add one, write its module and give it a line here."""
+
+from graphner_spark.errors import InputError
+from graphner_spark.formats import bc2gm, chemdner, conll, jsonl, pubmed, pubtator
+from graphner_spark.formats.base import Format
+
+# A file is offered to each in turn, so the surest signs come first.
+_ALL = (
+    pubmed.PUBMED,
+    jsonl.JSONL,
+    pubtator.PUBTATOR,
+    bc2gm.GENE_EVAL,
+    bc2gm.BC2GM,
+    chemdner.CHEMDNER_SPANS,
+    conll.CONLL,
+    chemdner.CHEMDNER,
+)
+
+FORMATS = {format.name: format for format in _ALL}
+READERS = tuple(sorted(format.name for format in _ALL if format.read))
+WRITERS = tuple(sorted(format.name for format in _ALL if format.write))
+
+
+def format_named(name: str, choices: tuple[str, ...] = tuple(FORMATS)) -> Format:
+    if name.lower() not in choices:
+        raise InputError(f"there is no format {name!r}; choose from {', '.join(sorted(choices))}")
+    return FORMATS[name.lower()]

@@ -1,0 +1,98 @@
+"""The rules that turn the spans which a file states into mentions of its text."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from graphner_spark.formats.records import Mention
+from graphner_spark.formats.settings import InputSettings
+
+DEFAULT_TYPE = "Entity"
+REACH = 50  # how far from its stated offsets a mention's text is looked for
+
+MOVED = "mention with wrong offsets moved to its text"
+MISPLACED = "mention with wrong offsets dropped"
+EMPTY = "empty mention dropped"
+IN_PIECES = "mention in pieces read as one span"
+REPEATED = "repeated mention dropped"
+UNSELECTED = "mention of a type that was not selected"
+
+
+class Span(NamedTuple):
+    """A mention as a file states it, right or wrong."""
+
+    start: int
+    end: int
+    type: str
+    surface: str | None = None  # its text, where the file repeats it
+    score: float | None = None
+    passage: str | None = None  # which passage the offsets count from, where that is not the whole text
+
+
+def squeeze(text: str) -> str:
+    return "".join(text.split())
+
+
+def place(text: str, spans: Iterable[Span], notes: list[str]) -> list[Mention]:
+    """The spans that fit the text, in order. Each one that is moved or dropped leaves a note."""
+    mentions: dict[tuple[int, int, str], Mention] = {}
+    for start, end, type, surface, score, _ in spans:
+        if start == end and not surface:
+            notes.append(EMPTY)
+            continue
+        if not fits(text, start, end, surface):
+            nearest = _nearest(text, start, surface) if surface else None
+            notes.append(MOVED if nearest else MISPLACED)
+            if not nearest:
+                continue
+            start, end = nearest
+        if (start, end, type) in mentions:
+            notes.append(REPEATED)
+        else:
+            mentions[start, end, type] = Mention(start, end, type, score)
+    return [mentions[key] for key in sorted(mentions)]
+
+
+def fits(text: str, start: int, end: int, surface: str | None) -> bool:
+    """Files that hold a mention on one line change its white space, so only the rest must agree."""
+    if not 0 <= start < end <= len(text):
+        return False
+    if not surface:
+        return True
+    found = text[start:end]
+    return found == surface or (
+        squeeze(found) == squeeze(surface)
+        and (found[0].isspace(), found[-1].isspace()) == (surface[0].isspace(), surface[-1].isspace())
+    )
+
+
+def _nearest(text: str, start: int, surface: str) -> tuple[int, int] | None:
+    first = max(0, start - REACH)
+    window = text[first : max(0, start + len(surface) + REACH)]
+    starts = [first + found.start() for found in re.finditer(re.escape(surface), window)]
+    if not starts:
+        return None
+    best = min(starts, key=lambda other: abs(other - start))
+    return best, best + len(surface)
+
+
+def cover(pieces: list[tuple[int, int]], type: str, surface: str | None, notes: list[str]) -> Span:
+    """One span from the first piece to the last: `IL-2 and -4` is one stretch of text to a sequence tagger."""
+    if len(pieces) > 1:
+        notes.append(IN_PIECES)
+        surface = None
+    return Span(min(start for start, _ in pieces), max(end for _, end in pieces), type, surface)
+
+
+def retype(mentions: list[Mention], settings: InputSettings, notes: list[str]) -> list[Mention]:
+    """Select and rename types. Mentions that a merge makes equal become one."""
+    kept: dict[tuple[int, int, str], Mention] = {}
+    for start, end, old, score in mentions:
+        new = settings.rename_types.get(old, old)
+        if settings.types and old not in settings.types and new not in settings.types:
+            notes.append(UNSELECTED)
+        elif (start, end, new) in kept:
+            notes.append(REPEATED)
+        else:
+            kept[start, end, new] = Mention(start, end, new, score)
+    return [kept[key] for key in sorted(kept)]
