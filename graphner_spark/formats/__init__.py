@@ -3,6 +3,7 @@
 from graphner_spark.formats.base import Source
 from graphner_spark.formats.corpus import Corpus, read_corpus
 from graphner_spark.formats.discovery import Inputs, discover
+from graphner_spark.formats.predictions import Predictions, read_predictions
 from graphner_spark.formats.reading import read
 from graphner_spark.formats.records import DELETION, DOCUMENT, MENTION, PASSAGE, RECORDS, REJECTED
 from graphner_spark.formats.registry import READERS, WRITERS
@@ -38,11 +39,13 @@ __all__ = [
     "Corpus",
     "InputSettings",
     "Inputs",
+    "Predictions",
     "Source",
     "check_rejected",
     "discover",
     "read",
     "read_corpus",
+    "read_predictions",
     "resolve",
     "text_hash",
     "write",

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import pyarrow as pa
 from lxml import etree
@@ -40,7 +41,7 @@ class Source:
 class Candidate:
     """A file whose format is to be recognised. Its first bytes are read only if a format asks for them."""
 
-    def __init__(self, path: str, siblings: Mapping[str, str], settings: InputSettings) -> None:
+    def __init__(self, path: str, siblings: Mapping[str, list[str]], settings: InputSettings) -> None:
         self.path = path
         self.siblings = siblings  # the paths of its folder's files, by plain_name
         self.settings = settings
@@ -49,10 +50,10 @@ class Candidate:
         self.stem, self.suffix = (stem, dot + extension) if stem else (self.name, "")
 
     def beside(self, *names: str) -> str | None:
-        """The first of these files that lies in the same folder."""
+        """The first of these files that lies in the same folder, in any letter case; in this file's, given a choice."""
         for name in names:
             if name != self.name and name in self.siblings:
-                return self.siblings[name]
+                return max(self.siblings[name], key=lambda path: sum(map(str.__eq__, path, self.path)))
         return None
 
     @cached_property
@@ -96,7 +97,7 @@ def plain_name(path: str) -> str:
     return path.rpartition("/")[2].lower().removesuffix(".gz")
 
 
-Item = Record | Note | pa.RecordBatch
+Item: TypeAlias = Record | Note | pa.RecordBatch
 Claim = tuple[str, Span] | Record  # a span in the document of that id, or a rejected line
 
 

@@ -9,14 +9,13 @@ import pyarrow as pa
 
 from graphner_spark.formats import files, lines
 from graphner_spark.formats.base import Candidate, Claim, Format, Source
+from graphner_spark.formats.offsets import Visible
 from graphner_spark.formats.records import Note, Record, documents_of
 from graphner_spark.formats.settings import InputSettings
 from graphner_spark.formats.spans import Span
 from graphner_spark.formats.standoff import annotate, broken_line
-from graphner_spark.formats.visible import Visible
 
 TYPE = "Gene"
-BLANK_MENTION = "mention of white space alone not written"
 
 _SENTENCE = re.compile(r"\s*(\S+)[ \t]?(.*)")
 _OFFICIAL_SENTENCE = re.compile(r"(P\d{8}[AT]\d{4}|BC2GM\d{9}) ")
@@ -51,15 +50,15 @@ def _read(source: Source, settings: InputSettings) -> Iterable[Record | Note]:
 def _read_spans(path: str, settings: InputSettings) -> Iterator[Claim]:
     for number, line in lines.numbered_lines(path, settings):
         if span := _SPAN.fullmatch(line):
-            # The task's scorer goes by the offsets alone, so the text in the last column is not held against them.
-            yield unquote(span[1]), Span(int(span[2]), int(span[3]) + 1, TYPE)
+            # The task's scorer goes by the offsets alone.
+            yield unquote(span[1]), Span(int(span[2]), int(span[3]) + 1, TYPE, (span[4] or "").strip(), firm=True)
         else:
             yield broken_line(path, number, "ID|START END|TEXT")
 
 
 def _locate(text: str, spans: list[Span]) -> list[Span]:
     visible = Visible(text)
-    return [Span(*visible.to_text(span.start, span.end), span.type) for span in spans]
+    return [Span(*visible.to_text(span.start, span.end), span.type, span.surface, firm=True) for span in spans]
 
 
 def _write(batches: Iterable[pa.RecordBatch], stem: str, counts: Counter[str]) -> None:
@@ -72,7 +71,7 @@ def _write(batches: Iterable[pa.RecordBatch], stem: str, counts: Counter[str]) -
             for start, end, type, _ in document.mentions or ():
                 first, stop = visible.from_text(start, end)
                 if first == stop:
-                    counts[BLANK_MENTION] += 1
+                    counts[lines.BLANK_MENTION] += 1
                     continue
                 counts[lines.TYPE_LOST] += type != TYPE
                 spans.write(f"{id}|{first} {stop - 1}|{text[start:end].strip()}\n".encode())

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from graphner_spark.errors import InputError
 from graphner_spark.formats.base import Item
+from graphner_spark.formats.offsets import end_to_end, slices
 from graphner_spark.formats.records import DOCUMENT, EMPTY_TEXT, MENTION, RECORDS, Record
 from graphner_spark.formats.settings import InputSettings
 from graphner_spark.formats.spans import DEFAULT_TYPE, Span, place
@@ -110,25 +111,13 @@ def _clean_mentions(texts: pa.Array, stated: pa.Array) -> pa.Array | None:
     if starts.null_count or ends.null_count or types.null_count or pc.any(pc.equal(types, "")).as_py():
         return None
     rows = np.repeat(np.arange(len(stated)), stated.value_lengths().fill_null(0).to_numpy())
-    lengths = pc.utf8_length(texts).to_numpy()
-    shift = (np.cumsum(lengths) - lengths)[rows]
+    bounds = end_to_end(texts)
+    shift = bounds[rows]
     starts, ends = starts.to_numpy() + shift, ends.to_numpy() + shift
-    if not ((shift <= starts) & (starts < ends) & (ends <= shift + lengths[rows])).all():
+    if not ((shift <= starts) & (starts < ends) & (ends <= bounds[rows + 1])).all():
         return None
     if (np.diff(starts << 32 | ends) <= 0).any():
         return None
     if surfaces.null_count < len(surfaces) and not pc.all(pc.equal(slices(texts, starts, ends), surfaces)).as_py():
         return None
     return stated.cast(pa.list_(MENTION))
-
-
-def slices(texts: pa.Array, starts: np.ndarray, ends: np.ndarray) -> pa.Array:
-    """Substrings of the texts laid end to end, by offsets in code points."""
-    offsets = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset :]
-    data = np.frombuffer(texts.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[len(texts)]]
-    trailing = np.flatnonzero((data & 0xC0) == 0x80)
-    characters_before = trailing - np.arange(len(trailing))
-    first, last = (edge + np.searchsorted(characters_before, edge, "right") for edge in (starts, ends))
-    bounds = np.r_[0, np.cumsum(last - first)]
-    picked = data[np.arange(bounds[-1]) + np.repeat(first - bounds[:-1], last - first)]
-    return pa.StringArray.from_buffers(len(starts), pa.py_buffer(bounds.astype(np.int32)), pa.py_buffer(picked))

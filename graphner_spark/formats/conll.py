@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from graphner_spark.formats import lines
 from graphner_spark.formats.base import Candidate, Format, Source
+from graphner_spark.formats.conll_writer import write
 from graphner_spark.formats.records import Mention, Record
 from graphner_spark.formats.settings import InputSettings
 from graphner_spark.formats.spans import DEFAULT_TYPE
@@ -70,7 +71,7 @@ def _sentences(first_line: int, block: str) -> Iterator[_Sentence]:
     begins, ends = _chunks(np.where(tagged & ~marker, prefixes, "O"), type_codes[codes], opens)
     columns = starts[begins], starts[ends] + lengths[ends], types[type_codes[codes[begins]]]
     mentions = list(zip(*(column.tolist() for column in columns), strict=True))
-    edges = np.searchsorted(begins, np.r_[firsts, len(kept)]).tolist()
+    edges = [*np.searchsorted(begins, firsts).tolist(), len(begins)]
 
     numbers = kept + first_line
     broken = np.zeros(len(firsts), np.int64)
@@ -124,4 +125,4 @@ def _read(source: Source, settings: InputSettings) -> Iterator[Record]:
         yield _document(id, held, line)
 
 
-CONLL = Format("conll", _read, _recognise, suffixes=(".conll", ".iob", ".iob2", ".bio", ".iobes"))
+CONLL = Format("conll", _read, _recognise, suffixes=(".conll", ".iob", ".iob2", ".bio", ".iobes"), write=write)

@@ -25,6 +25,7 @@ _HIDDEN = re.compile(r"(?:^|/)[._]")
 _ABOUT = re.compile(r"(readme|license|licence|notice|copying|changelog)(\.txt|\.md|\.rst)?")
 _NEVER_READ = {".html", ".htm", ".pdf", ".jpg", ".jpeg", ".png", ".gif", ".tif", ".dtd", ".key", ".conf", ".crc"}
 _NEVER_READ |= {".zip", ".bz2", ".xz", ".zst", ".xls", ".xlsx", ".doc", ".docx"}
+_COUNTED_ROLES = {"checksum": CHECKSUM, "text copy": COPY, "pdf copy": COPY, "json copy": COPY}
 _BY_SUFFIX = {suffix: format for format in FORMATS.values() for suffix in format.suffixes}
 
 
@@ -67,9 +68,6 @@ def discover(paths: Sequence[str], settings: InputSettings, *, bare_spans: bool 
     return Inputs(sources, passed_over)
 
 
-_COUNTED_ROLES = {"checksum": CHECKSUM, "text copy": COPY, "pdf copy": COPY, "json copy": COPY}
-
-
 class _Inspector:
     def __init__(self, listed: list[Listed], settings: InputSettings) -> None:
         self._settings = settings
@@ -104,17 +102,20 @@ class _Inspector:
             **(format.companions(candidate) if format.companions else {}),
             "checksum": candidate.beside(f"{name.lower()}.md5"),
         }
-        extensions = len(name) - len(candidate.stem)
+        extensions = len(candidate.suffix) + (len(".gz") if name.lower().endswith(".gz") else 0)
         found = tuple((role, path) for role, path in companions.items() if path)
         return Source(file.path, file.size, format.name, file.relative[: len(file.relative) - extensions], found)
 
 
-def _siblings(folder: str) -> dict[str, str]:
+def _siblings(folder: str) -> dict[str, list[str]]:
     try:
         entries, _ = files.list_folder(folder)
     except InputError:  # a file can be readable where its folder is not
         return {}
-    return {plain_name(entry.path): entry.path for entry in entries}
+    by_name: dict[str, list[str]] = {}
+    for entry in entries:
+        by_name.setdefault(plain_name(entry.path), []).append(entry.path)
+    return by_name
 
 
 def _recognise(file: Candidate, named: bool) -> Format | None:

@@ -1,5 +1,6 @@
 """All access to file systems. A path is an absolute local path or a URI that `pyarrow.fs` knows."""
 
+import gzip
 import hashlib
 import io
 import os
@@ -7,7 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -18,6 +19,7 @@ from graphner_spark.errors import InputError
 
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+://[^/]*)/?(.*)", re.DOTALL)
 _LOCAL = fs.LocalFileSystem()
+_DAMAGE = (EOFError, gzip.BadGzipFile, cast(type[Exception], isal_zlib.error))
 
 
 class Entry(NamedTuple):
@@ -54,7 +56,7 @@ def _locate(path: str) -> tuple[fs.FileSystem, str]:
 def _blame(path: str) -> Iterator[None]:
     try:
         yield
-    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path}: the file is truncated or damaged ({error})") from error
     except UnicodeError as error:
         raise wrong_encoding(path, getattr(error, "encoding", "the given encoding")) from error

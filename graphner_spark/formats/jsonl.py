@@ -137,7 +137,7 @@ def _write(batches: Iterable[pa.RecordBatch], stem: str, counts: Counter[str]) -
 JSONL = Format(
     "jsonl",
     _read,
-    lambda file: bool(_OBJECT.match(file.head)),
+    lambda file: bool(_OBJECT.match(file.head)) and f'"{file.settings.text_column}"'.lower() in file.head.lower(),
     suffixes=(".jsonl", ".ndjson"),
     split=_split,
     write=_write,

@@ -14,6 +14,7 @@ NUMBER = "[0-9]{1,9}"  # an offset; no longer one can lie in a document
 
 ESCAPED_ID = "id written with %-escapes"
 FLATTENED = "document with line breaks or tabs written as spaces"
+BLANK_MENTION = "mention of white space alone not written"
 TYPE_LOST = "mention written without its type"
 TYPE_CHANGED = "mention with white space in its type written with underscores"
 

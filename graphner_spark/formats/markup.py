@@ -3,7 +3,7 @@
 import html.entities
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import IO
+from typing import IO, TypeAlias
 
 from lxml import etree
 
@@ -12,7 +12,7 @@ from graphner_spark.formats import files
 from graphner_spark.formats.base import SAFE_XML
 from graphner_spark.formats.settings import InputSettings
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 UNEXPANDED = "XML entity left unexpanded"
 
@@ -70,14 +70,16 @@ def elements(
 
 def text_of(element: Element | None, notes: list[str]) -> str:
     """An element's text without its inline markup or layout."""
-    if element is None:
-        return ""
+    return "" if element is None else unwrap(raw_text_of(element, notes))
+
+
+def raw_text_of(element: Element, notes: list[str]) -> str:
     if not len(element):
-        return unwrap(element.text or "")
+        return element.text or ""
     pieces = [element.text or ""]
     for child in element:
         add_inline(child, pieces, notes)
-    return unwrap("".join(pieces))
+    return "".join(pieces)
 
 
 def add_inline(element: Element, pieces: list[str], notes: list[str]) -> None:
@@ -92,10 +94,7 @@ def add_inline(element: Element, pieces: list[str], notes: list[str]) -> None:
     elif tag in ("break", "br"):
         pieces.append(" ")
     elif tag not in _UNSEEN:
-        inner = [element.text or ""]
-        for child in element:
-            add_inline(child, inner, notes)
-        text = "".join(inner)
+        text = raw_text_of(element, notes)
         if tag in _MATH:  # white space between MathML's elements means nothing
             text = "".join(text.split())
         elif tag == "xref" and element.get("ref-type") == "bibr" and text and pieces and pieces[-1][-1:].isalnum():

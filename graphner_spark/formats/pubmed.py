@@ -12,6 +12,10 @@ from graphner_spark.formats.settings import InputSettings
 _CITATIONS = ("PubmedArticle", "PubmedBookArticle")
 _DELETIONS = ("DeleteCitation", "DeleteDocument")
 _ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", *_CITATIONS)
+_WANTED = (
+    *("PMID", "DateRevised", "PubDate", "Language", "PublicationType"),
+    *("ArticleTitle", "BookTitle", "VernacularTitle", "Abstract", "OtherAbstract"),
+)
 _COMMENT_OR_CDATA = re.compile(rb"!(?:--|\[CDATA\[)")
 
 
@@ -36,7 +40,8 @@ def _prune(chunks: Iterable[bytes]) -> Iterator[bytes]:
                 kept.append(chunk[at:authors])
                 at = authors_end + len(b"</AuthorList>")
             citation_end = find(b"</MedlineCitation>", article_end, end)
-            if citation_end < 0 or find(b"<OtherAbstract", article_end, citation_end) >= 0:
+            whole = citation_end >= 0 and find(b"<MedlineCitation", citation_end, end) < 0
+            if not whole or find(b"<OtherAbstract", article_end, citation_end) >= 0:
                 kept.append(chunk[at:end])
             else:
                 kept += chunk[at:article_end], b"</Article></MedlineCitation>"
@@ -98,12 +103,6 @@ def _citation(element: Element, release: str, number: int, settings: InputSettin
     revised = "" if release else "".join(text_of(part, notes).zfill(2) for part in first.get("DateRevised", ()))
     record.revision = citations.revision(record.version, release, revised, number)
     return record
-
-
-_WANTED = (
-    *("PMID", "DateRevised", "PubDate", "Language", "PublicationType"),
-    *("ArticleTitle", "BookTitle", "VernacularTitle", "Abstract", "OtherAbstract"),
-)
 
 
 def _title(first: dict[str, Element], settings: InputSettings, notes: list[str]) -> str:

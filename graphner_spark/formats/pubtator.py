@@ -12,9 +12,7 @@ from graphner_spark.formats import files, lines
 from graphner_spark.formats.base import Format, Source
 from graphner_spark.formats.records import Record, documents_of
 from graphner_spark.formats.settings import InputSettings
-from graphner_spark.formats.spans import DEFAULT_TYPE, Span, place
-
-RELATION = "relation not read"
+from graphner_spark.formats.spans import DEFAULT_TYPE, NOT_A_MENTION, Span, place
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([A-Za-z_]+)\|")
 _MENTION = re.compile(rf"([^\t]+)\t(-?{lines.NUMBER})\t(-?{lines.NUMBER})\t([^\t]*)(?:\t([^\t]*))?")
@@ -60,7 +58,7 @@ def _read(source: Source, settings: InputSettings) -> Iterator[Record]:
             _, start, end, surface, type = annotation.groups("")
             document.spans.append(Span(int(start), int(end), type.strip() or DEFAULT_TYPE, surface))
         else:
-            document.notes.append(RELATION)
+            document.notes.append(NOT_A_MENTION)
         document.size += len(line)
         settings.check_size(document.size, source.path, document.place)
     if document:

@@ -1,19 +1,48 @@
 """Every format. To add one, write its module and give it a line here."""
 
 from graphner_spark.errors import InputError
-from graphner_spark.formats import bc2gm, chemdner, conll, jsonl, pubmed, pubtator
+from graphner_spark.formats import (
+    bc2gm,
+    bioc_json,
+    bioc_xml,
+    brat,
+    chemdner,
+    conll,
+    delimited,
+    jats,
+    jsonl,
+    medline,
+    parquet,
+    plain,
+    pubmed,
+    pubtator,
+    tar,
+    tsv,
+)
 from graphner_spark.formats.base import Format
 
 # A file is offered to each in turn, so the surest signs come first.
 _ALL = (
+    brat.BRAT,
+    brat.BRAT_SPANS,
+    parquet.PARQUET,
+    tar.TAR,
     pubmed.PUBMED,
+    jats.JATS,
+    bioc_xml.BIOC_XML,
+    bioc_json.BIOC_JSON,
     jsonl.JSONL,
+    medline.MEDLINE,
     pubtator.PUBTATOR,
+    tsv.TSV_MENTIONS,
+    tsv.TSV,
+    delimited.CSV,
     bc2gm.GENE_EVAL,
     bc2gm.BC2GM,
     chemdner.CHEMDNER_SPANS,
     conll.CONLL,
     chemdner.CHEMDNER,
+    plain.TEXT,
 )
 
 FORMATS = {format.name: format for format in _ALL}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from graphner_spark.formats.records import Mention
@@ -12,8 +13,10 @@ REACH = 50  # how far from its stated offsets a mention's text is looked for
 
 MOVED = "mention with wrong offsets moved to its text"
 MISPLACED = "mention with wrong offsets dropped"
+DISAGREES = "mention kept at its offsets although its text differs"
 EMPTY = "empty mention dropped"
 IN_PIECES = "mention in pieces read as one span"
+NOT_A_MENTION = "relation or other annotation not read"
 REPEATED = "repeated mention dropped"
 UNSELECTED = "mention of a type that was not selected"
 
@@ -27,6 +30,7 @@ class Span(NamedTuple):
     surface: str | None = None  # its text, where the file repeats it
     score: float | None = None
     passage: str | None = None  # which passage the offsets count from, where that is not the whole text
+    firm: bool = False  # the offsets stand even if the text there is another
 
 
 def squeeze(text: str) -> str:
@@ -36,11 +40,13 @@ def squeeze(text: str) -> str:
 def place(text: str, spans: Iterable[Span], notes: list[str]) -> list[Mention]:
     """The spans that fit the text, in order. Each one that is moved or dropped leaves a note."""
     mentions: dict[tuple[int, int, str], Mention] = {}
-    for start, end, type, surface, score, _ in spans:
+    for start, end, type, surface, score, _, firm in spans:
         if start == end and not surface:
             notes.append(EMPTY)
             continue
-        if not fits(text, start, end, surface):
+        if firm and fits(text, start, end, None):
+            notes += [] if fits(text, start, end, surface) else [DISAGREES]
+        elif not fits(text, start, end, surface):
             nearest = _nearest(text, start, surface) if surface else None
             notes.append(MOVED if nearest else MISPLACED)
             if not nearest:
@@ -76,9 +82,10 @@ def _nearest(text: str, start: int, surface: str) -> tuple[int, int] | None:
     return best, best + len(surface)
 
 
-def cover(pieces: list[tuple[int, int]], type: str, surface: str | None, notes: list[str]) -> Span:
+def cover(text: str, pieces: list[tuple[int, int]], type: str, surface: str | None, notes: list[str]) -> Span:
     """One span from the first piece to the last: `IL-2 and -4` is one stretch of text to a sequence tagger."""
-    if len(pieces) > 1:
+    # brat cuts a mention at each line break, which leaves nothing out.
+    if any(text[end:start].strip() for (_, end), (start, _) in pairwise(sorted(pieces))):
         notes.append(IN_PIECES)
         surface = None
     return Span(min(start for start, _ in pieces), max(end for _, end in pieces), type, surface)
