@@ -117,4 +117,5 @@ class Format:
     # For a file of annotations that has no text: its spans, and the means to turn them into offsets of a text.
     read_spans: Callable[[str, InputSettings], Iterator[Claim]] | None = None
     locate: Callable[[str, list[Span]], list[Span]] | None = None
+    binary: bool = False
     typed: bool = True  # whether the format names each mention's type

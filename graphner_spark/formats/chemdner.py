@@ -36,6 +36,8 @@ def _companions(file: Candidate) -> dict[str, str | None]:
 
 
 def _recognise(file: Candidate) -> bool:
+    if not file.head:
+        return any(_companions(file).values())
     return "\t" in file.head and file.mostly(_THREE_CELLS if "abstracts" in file.name else _ID_AND_PROSE)
 
 

@@ -134,8 +134,8 @@ def _parse(data: bytes, separator: str, names: list[str], quoted: bool) -> tuple
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 8, column_names=names),
         pyarrow.csv.ParseOptions(
-            separator,
-            '"' if quoted else False,
+            delimiter=separator,
+            quote_char='"' if quoted else False,
             newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,

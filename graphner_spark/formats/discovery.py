@@ -123,14 +123,16 @@ def _recognise(file: Candidate, named: bool) -> Format | None:
         if (format.recognise and format.recognise(file)) or (format.roots and file.root in format.roots):
             return format
     by_suffix = _BY_SUFFIX.get(file.suffix)
-    is_xml = file.suffix in (".xml", ".nxml")
-    if not (named or by_suffix or (is_xml and not file.root)):
-        return None
-    if file.suffix != ".parquet" and file.suffix not in _NEVER_READ and not file.root and "\0" in file.head:
+    broken_xml = file.suffix in (".xml", ".nxml") and not file.root
+    could_be_text = by_suffix or broken_xml or file.suffix == ".json" or (named and file.suffix not in _NEVER_READ)
+    # UTF-16 without a byte-order mark is also valid UTF-8, full of NULs.
+    if could_be_text and not (by_suffix and by_suffix.binary) and not file.root and "\0" in file.head:
         raise files.wrong_encoding(file.path, file.settings.encoding)
-    if by_suffix:
+    if by_suffix or not (named or broken_xml):
         return by_suffix
-    if is_xml and not file.root:
-        raise InputError(f"{file.path}: the file is empty, truncated or not XML")
+    if not file.head:
+        raise InputError(f"{file.path}: the file is empty")
+    if broken_xml:
+        raise InputError(f"{file.path}: the file is truncated or is not XML")
     held = f"XML with the root <{file.root}>" if file.root else "its content"
     raise InputError(f"{file.path}: {held} is in no known format; name one with --format: {', '.join(READERS)}")

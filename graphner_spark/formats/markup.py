@@ -97,12 +97,17 @@ def add_inline(element: Element, pieces: list[str], notes: list[str]) -> None:
         text = raw_text_of(element, notes)
         if tag in _MATH:  # white space between MathML's elements means nothing
             text = "".join(text.split())
-        elif tag == "xref" and element.get("ref-type") == "bibr" and text and pieces and pieces[-1][-1:].isalnum():
+        elif text and pieces and pieces[-1][-1:].isalnum() and _is_citation(element):
             text = f" {text}"  # a superscript citation would turn BRCA1 into BRCA112
         if text:
             pieces.append(text)
     if element.tail:
         pieces.append(element.tail)
+
+
+def _is_citation(element: Element) -> bool:
+    link = element[0] if element.tag == "sup" and len(element) and not element.text else element
+    return link.tag == "xref" and link.get("ref-type") == "bibr"
 
 
 def unwrap(text: str) -> str:

@@ -70,11 +70,14 @@ def _read(source: Source, settings: InputSettings) -> Iterator[Item]:
 
 def _strings(column: pa.Array, name: str, path: str) -> pa.Array:
     try:
-        strings = column.cast(pa.string())
+        # pandas turns a column of whole numbers into floats as soon as one is missing.
+        strings = (column.cast(pa.int64()) if pa.types.is_floating(column.type) else column).cast(pa.string())
         strings.validate(full=True)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise InputError(f"{path}: the column {name!r}, of type {column.type}, is not UTF-8 text") from error
     return strings
 
 
-PARQUET = Format("parquet", _read, lambda file: file.data.startswith(b"PAR1\x15"), suffixes=(".parquet",), split=_split)
+PARQUET = Format(
+    "parquet", _read, lambda file: file.data.startswith(b"PAR1\x15"), suffixes=(".parquet",), split=_split, binary=True
+)

@@ -71,8 +71,9 @@ def _write(batches: Iterable[pa.RecordBatch], stem: str, counts: Counter[str]) -
             id = lines.escape_id(document.id, counts)
             title, rest = lines.title_and_rest(document.text, counts)
             text = f"{title} {rest}"
+            # Other readers require the sixth column, a database identifier; PubTator's own sign for none is a dash.
             mentions = "".join(
-                f"{id}\t{start}\t{end}\t{text[start:end]}\t{lines.flatten(type)}\n"
+                f"{id}\t{start}\t{end}\t{text[start:end]}\t{lines.flatten(type)}\t-\n"
                 for start, end, type, _ in document.mentions or ()
             )
             out.write(f"{id}|t|{title}\n{id}|a|{rest}\n{mentions}\n".encode())

@@ -59,4 +59,10 @@ def _member(content: IO[bytes], path: str, name: str, date: str, settings: Input
         yield Record.rejected(path, str(error).removeprefix(path).partition(": ")[2])
 
 
-TAR = Format("jats-tar", _read, lambda file: file.data[257:263] in (b"ustar\0", b"ustar "), suffixes=(".tar", ".tgz"))
+TAR = Format(
+    "jats-tar",
+    _read,
+    lambda file: file.data[257:263] in (b"ustar\0", b"ustar "),
+    suffixes=(".tar", ".tgz"),
+    binary=True,
+)
