@@ -1,8 +1,10 @@
 """The CHEMDNER, CEMP and GPRO tables. Offsets count from the start of the title (T) or of the abstract (A)."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -17,8 +19,9 @@ from graphner_spark.formats.standoff import annotate, broken_line
 CROSSES_TITLE = "mention that runs from the title into the abstract not written"
 
 _ID_HEADINGS = ("id", "pmid", "patent", "patent_id")
-_THREE_CELLS = re.compile(r"[^\t]+\t[^\t]*\t[^\t]*")
-_ID_AND_PROSE = re.compile(r"[A-Z]*[0-9]\w*\t[^\t ]* [^\t]*\t[^\t ]* [^\t]*")
+_THREE_CELLS = re.compile(r"[^\t]+\t[^\t]*\t[^\t]*\t*")
+_FROM_A_SPREADSHEET = re.compile(r'"[^"]*"([\t;,])|[\w.:-]*([;,])(?![^\t]*\t)')
+_ID_AND_PROSE = re.compile(r"[A-Z]*[0-9]\w*\t[^\t ]* [^\t]*\t[^\t ]* [^\t]*\t*")
 # An annotation has tabs between T or A, start and end; a prediction has colons.
 _SPAN = re.compile(rf"([^\t]+)\t([TAta])([\t:])({lines.NUMBER})\3({lines.NUMBER})(?:\t(.*))?")
 _SCORE = re.compile(r"[01](\.[0-9]*)?")
@@ -36,15 +39,25 @@ def _companions(file: Candidate) -> dict[str, str | None]:
 
 
 def _recognise(file: Candidate) -> bool:
-    if not file.head:
-        return any(_companions(file).values())
+    if any(_companions(file).values()) and ("abstracts" in file.name or "\t" in file.head):
+        return True
     return "\t" in file.head and file.mostly(_THREE_CELLS if "abstracts" in file.name else _ID_AND_PROSE)
+
+
+def _cells(line: str) -> list[str]:
+    """The tasks' files have tabs and no quoting. The first cell, an id, shows if a spreadsheet has changed that."""
+    if saved := _FROM_A_SPREADSHEET.match(line):
+        with suppress(csv.Error):
+            return next(csv.reader([line], delimiter=saved[1] or saved[2]))
+    return line.split("\t")
 
 
 def _abstracts(path: str, settings: InputSettings) -> Iterator[Record]:
     for number, line in lines.numbered_lines(path, settings):
-        id, *cells = line.split("\t")
+        id, *cells = _cells(line)
         id = id.strip()
+        if not id and not any(cells):
+            continue
         if not id or len(cells) < 2 or any(cells[2:]):
             yield Record.rejected(f"line {number}", "expected an id, a title and an abstract, between tabs")
         elif (id.lower() in _ID_HEADINGS, cells[0].strip().lower()) != (True, "title"):
@@ -60,8 +73,9 @@ def _read(source: Source, settings: InputSettings) -> Iterable[Record | Note]:
 def _read_spans(path: str, settings: InputSettings) -> Iterator[Claim]:
     named_gpro = "gpro" in path.rpartition("/")[2].lower()
     for number, line in lines.numbered_lines(path, settings):
-        if not (span := _SPAN.fullmatch(line.rstrip("\t "))):
-            if line.partition("\t")[0].strip().lower() not in _ID_HEADINGS:
+        cells = [cell.strip() for cell in _cells(line)]
+        if not (span := _SPAN.fullmatch("\t".join(cells).rstrip())):
+            if any(cells) and cells[0].lower() not in _ID_HEADINGS:
                 yield broken_line(path, number, "an id, T or A, a start and an end")
             continue
         id, passage, separator, start, end, rest = span.groups("")
@@ -70,7 +84,7 @@ def _read_spans(path: str, settings: InputSettings) -> Iterator[Claim]:
         type = "Gene" if named_gpro or (separator == "\t" and len(cells) > 2) else "Chemical"
         surface = cells[0] if separator == "\t" else None
         score = float(cells[1]) if separator == ":" and len(cells) > 1 and _SCORE.fullmatch(cells[1]) else None
-        yield unquote(id.strip()), Span(int(start), int(end), type, surface, score, passage.upper())
+        yield unquote(id), Span(int(start), int(end), type, surface, score, passage.upper())
 
 
 def _locate(text: str, spans: list[Span]) -> list[Span]:

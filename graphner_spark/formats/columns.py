@@ -79,7 +79,7 @@ def from_values(id: Any, text: Any, mentions: Any, where: str) -> Record:
     if mentions is not None:
         try:
             record.mentions = place(record.text, [_span(mention) for mention in mentions], record.notes)
-        except (TypeError, KeyError, AttributeError, OverflowError):
+        except (TypeError, ValueError, KeyError, AttributeError, OverflowError):
             return Record.rejected(where, "expected mentions to be a list of {start, end, type}", id)
     return record
 
@@ -96,9 +96,9 @@ def is_text(value: Any) -> bool:
 def _span(mention: dict[str, Any]) -> Span:
     start, end, score = mention["start"], mention["end"], mention.get("score")
     type, surface = mention.get("type") or DEFAULT_TYPE, mention.get("text") or ""
-    if not (isinstance(start, int) and isinstance(end, int) and is_text(type) and is_text(surface)):
-        raise TypeError
-    return Span(int(start), int(end), type, surface, None if score is None else 1.0 * score)
+    if float(start) % 1 or float(end) % 1 or not is_text(type) or not is_text(surface):
+        raise ValueError
+    return Span(int(start), int(end), type, surface, None if score is None else float(score))
 
 
 def _clean_mentions(texts: pa.Array, stated: pa.Array) -> pa.Array | None:

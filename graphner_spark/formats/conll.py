@@ -49,7 +49,7 @@ def _sentences(first_line: int, block: str) -> Iterator[_Sentence]:
     tags = cells.values.take(bounds[1:] - 1).dictionary_encode()
     names, codes = tags.dictionary.to_pylist(), tags.indices.to_numpy()
     tagged = np.array([bool(re.fullmatch(_TAG, name)) for name in names])[codes] & (np.diff(bounds) > 1)
-    marker = _mask(pc.match_substring_regex(rows, _MARKERS))
+    marker = _mask(pc.match_substring_regex(rows, _MARKERS, ignore_case=True))
     blank = _mask(pc.equal(rows, ""))
     comment = _mask(pc.starts_with(rows, "#")) & ~tagged & ~marker
     kept = np.flatnonzero(~blank & ~comment)
@@ -115,7 +115,7 @@ def _read(source: Source, settings: InputSettings) -> Iterator[Record]:
                 id = unquote(stated[1]) if stated else f"{source.name}:{count}"
                 held, size, line = [], 0, sentence.line
             elif id is None:
-                count += 1
+                count += not sentence.broken_line  # so that a title above the data changes no id
                 yield _document(f"{source.name}:{count}", [sentence], sentence.line)
             else:
                 held.append(sentence)

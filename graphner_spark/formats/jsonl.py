@@ -1,4 +1,4 @@
-"""JSON Lines: one object on each line, with an id, a text and perhaps mentions."""
+"""JSON Lines: one object on each line, with an id, a text and perhaps mentions. Also a JSON array of such objects."""
 
 import codecs
 import json
@@ -6,18 +6,21 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from graphner_spark.formats import columns, files, lines
-from graphner_spark.formats.base import Format, Item, Source
+from graphner_spark.errors import InputError
+from graphner_spark.formats import columns, files, json_stream, lines
+from graphner_spark.formats.base import Candidate, Format, Item, Source
 from graphner_spark.formats.records import Record, documents_of
 from graphner_spark.formats.settings import InputSettings
 
 _OBJECT = re.compile(r'\{[ \t]*"')
+_ARRAY_OR_INDENTED = re.compile(r'\[\s*\{\s*"|\{[ \t]*\n\s*"')
 
 
 def _split(source: Source, settings: InputSettings) -> Iterator[Source]:
@@ -70,11 +73,25 @@ def _read(source: Source, settings: InputSettings) -> Iterator[Item]:
                 ]
             except UnicodeDecodeError as error:
                 raise files.wrong_encoding(source.path, settings.encoding) from error
+            last = block[block.rfind(b"\n") + 1 :].strip()
+            if last.startswith(b"{") and last.count(b"{") > last.count(b"}") and isinstance(rows[-1][1], str):
+                raise InputError(f"{source.path}, line {rows[-1][0]}{tail}: the file is truncated within a record")
             keys = list(dict.fromkeys(key for _, row in rows if isinstance(row, dict) for key in row))
             if keys and not seen_columns and not source.start:
                 seen_columns = bool(columns.choose_columns(keys, source.path, settings))
             yield from (_record(row, f"line {at}{tail}", settings) for at, row in rows)
         number += len(ends) - 1
+
+
+def _read_array(source: Source, settings: InputSettings) -> Iterator[Record]:
+    for number, (row, place) in enumerate(json_stream.documents(source.path, (), settings)):
+        if not number:
+            columns.choose_columns(list(row), source.path, settings)
+        yield _record(row, place, settings)
+
+
+def _starts_like(pattern: re.Pattern[str], file: Candidate) -> bool:
+    return bool(pattern.match(file.head)) and f'"{file.settings.text_column}"'.lower() in file.head.lower()
 
 
 def _parse(line: str | bytes) -> dict[str, Any] | str:
@@ -137,8 +154,9 @@ def _write(batches: Iterable[pa.RecordBatch], stem: str, counts: Counter[str]) -
 JSONL = Format(
     "jsonl",
     _read,
-    lambda file: bool(_OBJECT.match(file.head)) and f'"{file.settings.text_column}"'.lower() in file.head.lower(),
+    partial(_starts_like, _OBJECT),
     suffixes=(".jsonl", ".ndjson"),
     split=_split,
     write=_write,
 )
+JSON = Format("json", _read_array, partial(_starts_like, _ARRAY_OR_INDENTED))

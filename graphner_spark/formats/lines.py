@@ -19,7 +19,7 @@ TYPE_LOST = "mention written without its type"
 TYPE_CHANGED = "mention with white space in its type written with underscores"
 
 _BREAKS = re.compile("[\t\n\r]")
-_UNSAFE_IN_ID = re.compile(r"[\s|\x00-\x1f\ufeff]|%(?=[0-9a-fA-F]{2})")
+_UNSAFE_IN_ID = re.compile(r'[\s|"\x00-\x1f\ufeff]|%(?=[0-9a-fA-F]{2})')
 
 
 def blocks(

@@ -32,6 +32,7 @@ _ALL = (
     bioc_xml.BIOC_XML,
     bioc_json.BIOC_JSON,
     jsonl.JSONL,
+    jsonl.JSON,
     medline.MEDLINE,
     pubtator.PUBTATOR,
     tsv.TSV_MENTIONS,

@@ -47,7 +47,7 @@ def place(text: str, spans: Iterable[Span], notes: list[str]) -> list[Mention]:
         if firm and fits(text, start, end, None):
             notes += [] if fits(text, start, end, surface) else [DISAGREES]
         elif not fits(text, start, end, surface):
-            nearest = _nearest(text, start, surface) if surface else None
+            nearest = _nearest(text, start, surface.strip()) if surface else None
             notes.append(MOVED if nearest else MISPLACED)
             if not nearest:
                 continue
@@ -68,7 +68,7 @@ def fits(text: str, start: int, end: int, surface: str | None) -> bool:
     found = text[start:end]
     return found == surface or (
         squeeze(found) == squeeze(surface)
-        and (found[0].isspace(), found[-1].isspace()) == (surface[0].isspace(), surface[-1].isspace())
+        and all(surface[edge].isspace() or not found[edge].isspace() for edge in (0, -1))
     )
 
 
@@ -76,7 +76,7 @@ def _nearest(text: str, start: int, surface: str) -> tuple[int, int] | None:
     first = max(0, start - REACH)
     window = text[first : max(0, start + len(surface) + REACH)]
     starts = [first + found.start() for found in re.finditer(re.escape(surface), window)]
-    if not starts:
+    if not starts or not surface:
         return None
     best = min(starts, key=lambda other: abs(other - start))
     return best, best + len(surface)

@@ -19,7 +19,7 @@ _MENTION_COLUMNS = ("doc_id", "start", "end", "text", "type", "score")
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = re.compile(r"[=+\-@\s＝＋－＠'\ufeff]")
 _GUARD = re.compile(f"^'(?={_FORMULA.pattern})")
-_NUMBER = re.compile(lines.NUMBER)
+_NUMBER = re.compile(rf"\s*{lines.NUMBER}(\.0*)?\s*")
 _SCORE = re.compile(r"[01](\.[0-9]*)?")
 
 
@@ -60,9 +60,9 @@ def _read_spans(path: str, settings: InputSettings) -> Iterator[Claim]:
             yield Record.rejected(f"{row.place} of {name}", row.reason or "")
             continue
         place, id, start, end, text, type, score = row
-        if _NUMBER.fullmatch(start.strip()) and _NUMBER.fullmatch(end.strip()):
+        if _NUMBER.fullmatch(start) and _NUMBER.fullmatch(end):
             value = float(score) if _SCORE.fullmatch(score) else None
-            yield id, Span(int(start), int(end), type or DEFAULT_TYPE, text, value)
+            yield id, Span(int(float(start)), int(float(end)), type or DEFAULT_TYPE, text, value)
         else:
             yield Record.rejected(f"{place} of {name}", "expected whole numbers for start and end", id)
 

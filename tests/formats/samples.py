@@ -116,6 +116,7 @@ ANNOTATED = {
     "bioc-xml": {"a.xml": f"<collection>\n{_BIOC_XML}</collection>\n"},
     "bioc-json": {"a.json": json.dumps({"source": "", "documents": _BIOC_JSON}, indent=1, ensure_ascii=False)},
     "jsonl": {"a.jsonl": jsonl(*_ROWS)},
+    "json": {"a.json": json.dumps(_ROWS, indent=1, ensure_ascii=False)},
     "parquet": {"a.parquet": parquet(pa.Table.from_pylist(_ROWS))},
     "tsv": {
         "a.documents.tsv": f'id\ttext\n1\t"{TITLE} {ABSTRACT}"\n2\t{OTHER}\n',

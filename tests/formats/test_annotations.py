@@ -9,7 +9,7 @@ from seqeval.metrics.sequence_labeling import get_entities
 from graphner_spark.errors import InputError
 from graphner_spark.formats import InputSettings, read_corpus, spans, standoff
 
-from .samples import ANNOTATED, jsonl, save, surfaces
+from .samples import ANNOTATED, MENTIONS, jsonl, save, surfaces
 
 
 def typed(row):
@@ -33,6 +33,7 @@ def test_a_broken_pubtator_line_is_set_aside_with_its_place(load):
     ("line", "expected", "note"),
     [
         ("T1\tGene 1 5\tIL-2", ["IL-2"], spans.MOVED),
+        ("T1\tGene 0 4\tIL-2 ", ["IL-2"], None),
         ("T1\tGene 0 4\tIL-9", [], spans.MISPLACED),
         ("T1\tGene 5 900", [], spans.MISPLACED),
         ("T1\tGene 3 3\t", [], spans.EMPTY),
@@ -76,6 +77,18 @@ def test_task_tables_have_one_type(classes, type, load):
     abstracts = "PMID\tTitle\tAbstract\nUS1\tA salt\tNo NaCl\n"
     [row] = load({"abstracts.txt": abstracts, "annotations.tsv": f"US1\tA\t3\t7\tNaCl\t{classes}\n"})
     assert typed(row) == [("NaCl", type)]
+
+
+@pytest.mark.parametrize(
+    "save_row",
+    [";".join, ",".join, lambda cells: "\t".join(f'"{cell}"' for cell in cells), lambda cells: "\t".join([*cells, ""])],
+)
+def test_task_tables_that_went_through_a_spreadsheet(save_row, load):
+    files = {
+        name: "\r\n".join(save_row(line.split("\t")) for line in [*text.splitlines(), "\t\t"])
+        for name, text in ANNOTATED["chemdner"].items()
+    }
+    assert list(map(surfaces, load(files))) == MENTIONS
 
 
 @pytest.mark.parametrize("prefixes", ["BI", "I", "BIES"])

@@ -107,10 +107,10 @@ def test_a_truncated_gzip_file_fails_by_name(format, load):
         load(files | cut)
 
 
-@pytest.mark.parametrize("format", ["pubmed", "jats", "jats-tar", "bioc-xml", "bioc-json", "parquet"])
+@pytest.mark.parametrize("format", ["pubmed", "jats", "jats-tar", "bioc-xml", "bioc-json", "json", "jsonl", "parquet"])
 def test_a_file_cut_short_fails_by_name(format, load):
     name, data = next(iter(as_bytes(format).items()))
-    for length in (1024, 700) if format == "jats-tar" else (len(data) // 2, len(data) - 3):
+    for length in (1024, 700) if format == "jats-tar" else (len(data) // 2, len(data) - 4):
         with pytest.raises(InputError, match=name):
             load({name: data[:length]})
 

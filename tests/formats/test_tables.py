@@ -63,7 +63,7 @@ def test_broken_json_lines_are_set_aside(load):
         ({"start": 3, "end": 8, "text": "BRCA1", "type": "Gene"}, ["BRCA1"], []),
         ({"start": 4, "end": 9, "text": "BRCA1", "type": "Gene"}, ["BRCA1"], [spans.MOVED]),
         ({"start": 4, "end": 99, "type": "Gene"}, [], [spans.MISPLACED]),
-        ({"end": 8, "start": 3}, ["BRCA1"], []),
+        ({"end": 8.0, "start": "3"}, ["BRCA1"], []),
     ],
 )
 def test_a_column_of_mentions_follows_the_rules(mention, expected, notes, load):

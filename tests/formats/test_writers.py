@@ -45,7 +45,7 @@ def corpora(draw):
     documents = []
     for id in draw(
         st.lists(
-            st.text("aB1 |%4./\t\n=_é\"'", min_size=1).map(str.strip).filter(bool), max_size=3, unique_by=str.lower
+            st.text("aB1 |%4,;./\t\n=_é\"'", min_size=1).map(str.strip).filter(bool), max_size=3, unique_by=str.lower
         )
     ):
         text, spans = "", []
