@@ -68,6 +68,10 @@ class Candidate:
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
     @cached_property
+    def folded(self) -> str:
+        return self.head.casefold()
+
+    @cached_property
     def lines(self) -> list[str]:
         """The first lines that are not blank, without one that the head's end may have cut."""
         lines = self.head.split("\n")

@@ -47,8 +47,9 @@ def _sentences(first_line: int, block: str) -> Iterator[_Sentence]:
     cells = pc.ascii_split_whitespace(rows)
     bounds = cells.offsets.to_numpy()
     tags = cells.values.take(bounds[1:] - 1).dictionary_encode()
-    names, codes = tags.dictionary.to_pylist(), tags.indices.to_numpy()
-    tagged = np.array([bool(re.fullmatch(_TAG, name)) for name in names])[codes] & (np.diff(bounds) > 1)
+    names = [name if re.fullmatch(_TAG, name) else "" for name in tags.dictionary.to_pylist()]
+    codes = tags.indices.to_numpy()
+    tagged = np.array(list(map(bool, names)))[codes] & (np.diff(bounds) > 1)
     marker = _mask(pc.match_substring_regex(rows, _MARKERS, ignore_case=True))
     blank = _mask(pc.equal(rows, ""))
     comment = _mask(pc.starts_with(rows, "#")) & ~tagged & ~marker
@@ -66,7 +67,7 @@ def _sentences(first_line: int, block: str) -> Iterator[_Sentence]:
     starts = np.cumsum(lengths + 1) - lengths - 1
     starts -= starts[firsts][sentence_of]
 
-    types, type_codes = np.unique([name[2:] or DEFAULT_TYPE for name in names], return_inverse=True)
+    types, type_codes = np.unique(np.array([name[2:] or DEFAULT_TYPE for name in names], object), return_inverse=True)
     prefixes = np.array([name[:1] for name in names])[codes]
     begins, ends = _chunks(np.where(tagged & ~marker, prefixes, "O"), type_codes[codes], opens)
     columns = starts[begins], starts[ends] + lengths[ends], types[type_codes[codes[begins]]]

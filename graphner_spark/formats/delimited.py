@@ -39,7 +39,9 @@ def _headings(line: str, wanted: Sequence[str]) -> tuple[str, list[str]] | None:
 
 
 def has_columns(file: Candidate, wanted: Sequence[str]) -> bool:
-    return wanted[-1].casefold() in file.head.casefold() and any(_headings(line, wanted) for line in file.lines)
+    return all(name.casefold() in file.folded for name in wanted) and any(
+        _headings(line, wanted) for line in file.lines
+    )
 
 
 class _Quoting:

@@ -41,6 +41,7 @@ def discover(paths: Sequence[str], settings: InputSettings, *, bare_spans: bool 
     inspector = _Inspector(listed, settings)
     if any(files.is_remote(file.path) for file in listed[:1] + listed[-1:]):
         with ThreadPoolExecutor(32) as pool:  # an object store takes tens of milliseconds a file
+            list(pool.map(inspector.siblings, {file.path.rpartition("/")[0] for file in listed}))  # once a folder
             verdicts = list(pool.map(inspector.inspect, listed))
     else:
         verdicts = list(map(inspector.inspect, listed))
@@ -73,7 +74,7 @@ class _Inspector:
         self._settings = settings
         self._forced = format_named(settings.format) if settings.format else None
         self._alone = len(listed) == 1 and listed[0].named
-        self._siblings = cache(_siblings)
+        self.siblings = cache(_siblings)
 
     def inspect(self, file: Listed) -> Source | str | InputError:
         """A source, or why the file is passed over, or a fault that counts unless the file is another's companion."""
@@ -86,7 +87,7 @@ class _Inspector:
         folder, _, name = file.path.rpartition("/")
         if not self._alone and _HIDDEN.search(name if file.named else file.relative):
             return HIDDEN
-        candidate = Candidate(file.path, self._siblings(folder), self._settings)
+        candidate = Candidate(file.path, self.siblings(folder), self._settings)
         if candidate.suffix == ".md5":
             return CHECKSUM
         if not self._alone and _ABOUT.fullmatch(candidate.name) and not candidate.beside(f"{candidate.stem}.ann"):

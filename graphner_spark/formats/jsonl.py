@@ -91,7 +91,7 @@ def _read_array(source: Source, settings: InputSettings) -> Iterator[Record]:
 
 
 def _starts_like(pattern: re.Pattern[str], file: Candidate) -> bool:
-    return bool(pattern.match(file.head)) and f'"{file.settings.text_column}"'.lower() in file.head.lower()
+    return bool(pattern.match(file.head)) and f'"{file.settings.text_column}"'.casefold() in file.folded
 
 
 def _parse(line: str | bytes) -> dict[str, Any] | str:

@@ -56,4 +56,9 @@ def _citation(found: list[tuple[str, str]], line: int, settings: InputSettings) 
         yield Record.rejected(f"{'after ' if id else ''}line {line}", "the citation has no PMID")
 
 
-MEDLINE = Format("medline", _read, lambda file: bool(_START.search(file.head)), suffixes=(".nbib", ".medline"))
+MEDLINE = Format(
+    "medline",
+    _read,
+    lambda file: "PMID" in file.head and bool(_START.search(file.head)),
+    suffixes=(".nbib", ".medline"),
+)

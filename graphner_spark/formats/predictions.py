@@ -45,7 +45,9 @@ def read_predictions(paths: Sequence[str], gold: pa.Table, settings: InputSettin
     unselective = settings.model_copy(update={"types": (), "rename_types": {}})
 
     spans: defaultdict[str, list[Span]] = defaultdict(list)
-    for id, own in _with_text([source for source in sources if source not in bare], texts, unselective, counts):
+    for id, own in _with_text(
+        [source for source in sources if FORMATS[source.format].read], texts, unselective, counts
+    ):
         spans[id] += own
     for source in bare:
         for id, own in _without_text(source, texts, settings, counts):

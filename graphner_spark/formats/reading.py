@@ -14,6 +14,7 @@ from graphner_spark.formats.settings import InputSettings
 from graphner_spark.formats.spans import retype
 
 BATCH_BYTES = 8 << 20
+_HELD_RECORDS = 256  # more would outgrow the cache and set off full garbage collections
 _ROW_BYTES = 200  # what a row costs besides its text, so that a batch of empty texts ends too
 
 
@@ -31,6 +32,9 @@ def read(sources: Iterable[Source], settings: InputSettings) -> Iterator[pa.Reco
                 batches += [to_batch(records), item] if records else [item]
                 records = []
                 size += item["text"].nbytes + _ROW_BYTES * len(item)
+            if len(records) == _HELD_RECORDS:
+                batches.append(to_batch(records))
+                records = []
             if size >= BATCH_BYTES:
                 yield _joined(batches, records)
                 batches, records, size = [], [], 0

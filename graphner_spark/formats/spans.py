@@ -44,9 +44,10 @@ def place(text: str, spans: Iterable[Span], notes: list[str]) -> list[Mention]:
         if start == end and not surface:
             notes.append(EMPTY)
             continue
-        if firm and fits(text, start, end, None):
-            notes += [] if fits(text, start, end, surface) else [DISAGREES]
-        elif not fits(text, start, end, surface):
+        right = fits(text, start, end, surface)
+        if not right and firm and fits(text, start, end, None):
+            notes.append(DISAGREES)
+        elif not right:
             nearest = _nearest(text, start, surface.strip()) if surface else None
             notes.append(MOVED if nearest else MISPLACED)
             if not nearest:

@@ -21,17 +21,17 @@ def annotate(
     column: str = "mentions",
 ) -> Iterator[Record | Note]:
     """Fill a column of the documents with their spans. Annotations come in any order, so they are held in memory."""
-    spans: defaultdict[str | None, list[Span]] = defaultdict(list)
+    spans: defaultdict[str | None, list[tuple]] = defaultdict(list)
     for claim in claims:
         if isinstance(claim, Record):
             yield claim
         else:
-            spans[claim[0]].append(claim[1])
+            spans[claim[0]].append(tuple(claim[1]))  # the garbage collector stops visiting plain tuples
     unused = set(spans)
     for item in items:
         if isinstance(item, Record) and item.kind == DOCUMENT:
             unused.discard(item.id)
-            own = spans.get(item.id, [])
+            own = list(map(Span._make, spans.get(item.id, ())))
             setattr(item, column, place(item.text, locate(item.text, own) if locate and own else own, item.notes))
         yield item
     for id in unused:
