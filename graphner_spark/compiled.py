@@ -6,11 +6,31 @@ import numba
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 Array = npt.NDArray[Any]
 
 # No fast-math: a result must not depend on whether its row fell in a vectorised loop or in the remainder.
 kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
+# For a kernel that allocates nothing and is called from a hot loop: passing it an array then counts no references.
+leaf: Any = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """In a kernel, start loading array[index] into the cache. An index out of range is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, to keep, as data
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.intp), emit
 
 
 def string_buffers(strings: pa.Array) -> tuple[Array, Array]:
@@ -69,6 +89,18 @@ def list_values(column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Array]:
     """Values and offsets [rows + 1] of a list column. A null is empty."""
     lists = one_array(column)
     return lists.flatten(), offsets_of(lists.value_lengths().fill_null(0).to_numpy())
+
+
+def binaries_of(values: Array, offsets: Array) -> pa.Array:
+    """Runs of numbers as one binary value each, which Spark copies whole where it would convert a list's items."""
+    buffers = [None, pa.py_buffer(offsets * values.itemsize), pa.py_buffer(np.ascontiguousarray(values).view(np.uint8))]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers).cast(pa.binary())
+
+
+def binary_values(column: pa.Array | pa.ChunkedArray, dtype: type) -> tuple[Array, Array]:
+    """The inverse of `binaries_of`."""
+    data, bounds = string_buffers(one_array(column))
+    return data[bounds[0] : bounds[-1]].view(dtype), (bounds - bounds[0]) // np.dtype(dtype).itemsize
 
 
 def lists_of(values: pa.Array | Array, offsets: Array) -> pa.Array:

@@ -87,8 +87,13 @@ class Index:
         _insert(np.ascontiguousarray(keys).view(np.uint64), self.slots)
 
     def rows(self, hashes: Array) -> Array:
-        out = np.empty(hashes.shape, np.uint32)
-        _find(np.ascontiguousarray(hashes).view(np.uint64).ravel(), self.slots, out.ravel())
+        return self.stacked_rows([hashes], len(hashes))[0]
+
+    def stacked_rows(self, columns: list[Array], length: int) -> Array:
+        """[columns, length]"""
+        out = np.empty((len(columns), length), np.uint32)
+        for hashes, rows in zip(columns, out, strict=True):
+            _find(np.ascontiguousarray(hashes).view(np.uint64), self.slots, rows)
         return out
 
 

@@ -1,6 +1,5 @@
 """The tokeniser that every model shares. It works on Arrow's UTF-8 buffers and never alters the text."""
 
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,9 +8,14 @@ import pyarrow as pa
 
 from graphner_spark.compiled import Array, kernel, offsets_of, one_array, owners, string_buffers, substrings
 from graphner_spark.hashing import SEED, U64, mix, number, step
-from graphner_spark.text.characters import BREAK, DIGIT, KINDS, LOWER, MARK, SPACE, SYMBOL, TABLE_SIZE, UPPER
+from graphner_spark.text.characters import BREAK, KINDS, MARK, SPACE, SYMBOL, TABLE_SIZE
 from graphner_spark.text.sentences import LINE, SPACED, TOUCHING, sentence_starts
 from graphner_spark.text.words import Words
+
+
+# [kind, next kind] whether the next character continues the token. A combining mark stays with what it marks.
+_JOINS = np.zeros((8, 8), np.bool_)
+_JOINS[MARK:, MARK:] = _JOINS[SYMBOL, MARK] = True
 
 
 @dataclass(frozen=True)
@@ -86,33 +90,16 @@ def tokenise(texts: pa.Array | pa.ChunkedArray, *, split: bool = True) -> Tokens
     gap, hashes = np.empty(len(data), np.uint8), np.empty(len(data) + 1, np.uint64)
     documents = np.zeros(len(bounds), np.int64)
     hashes[0] = 0  # the boundary word
-    _scan(data, bounds, KINDS, JOINS, byte, start, gap, hashes[1:], documents)
+    _scan(data, bounds, KINDS, _JOINS, byte, start, gap, hashes[1:], documents)
     count = documents[-1]
     byte, start, gap = byte[:count], start[:count], gap[:count]
     word, first = number(hashes[: count + 1])
     word, first = word[1:], first[1:] - 1
     limits = bounds[np.searchsorted(documents, first, "right")]
-    characters, lengths, word_bytes = _spell(data, byte[first], limits, KINDS, JOINS)
+    characters, lengths, word_bytes = _spell(data, byte[first], limits, KINDS, _JOINS)
     words = Words(characters, offsets_of(lengths))
     sentences = sentence_starts(word, gap, words) if split else np.unique(documents)
     return Tokens(data, byte, start, gap, word, words, word_bytes, sentences, documents)
-
-
-def _joins() -> Array:
-    """[kind, next kind] whether the next character continues the token"""
-    joins = np.zeros((8, 8), np.bool_)
-    fine = int(os.environ.get("FINE", 0))
-    joins[DIGIT:, DIGIT:] = True
-    if fine >= 1:
-        joins[DIGIT, LOWER:] = joins[LOWER:, DIGIT] = False
-    if fine >= 2:
-        joins[LOWER, UPPER] = False
-    joins[SYMBOL:, MARK] = True
-    joins[MARK, LOWER:] = True
-    return joins
-
-
-JOINS = _joins()
 
 
 @kernel

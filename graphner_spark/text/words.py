@@ -8,7 +8,7 @@ import numpy as np
 
 from graphner_spark.compiled import Array, kernel, offsets_of
 from graphner_spark.hashing import hash_ranges
-from graphner_spark.text.characters import FOLDED, KINDS, TABLE_SIZE
+from graphner_spark.text.characters import FOLDED, KINDS, TABLE_SIZE, UPPER
 
 BOUNDARY = 0  # word 0 is empty, and stands before and after each sentence
 
@@ -48,6 +48,11 @@ class Words:
         return hash_ranges(self.folded, self.offsets)
 
     @cached_property
+    def identity(self) -> Array:
+        """[words] hash in which case counts only if a capital follows the first letter, as in the gene WAS"""
+        return np.where(_inner_capitals(self.kinds, self.offsets), self.cased, self.lower)
+
+    @cached_property
     def initial(self) -> Array:
         """[words] first folded character, 0 for the boundary"""
         return np.where(np.diff(self.offsets) > 0, np.append(self.folded, np.uint32(0))[self.offsets[:-1]], 0)
@@ -67,4 +72,13 @@ def _among(hashes: Array, known: Array) -> Array:
             at += half * (known[at + half] <= hashes[i])
             size -= half
         out[i] = known[at] == hashes[i]
+    return out
+
+
+@kernel
+def _inner_capitals(kinds: Array, offsets: Array) -> Array:
+    out = np.zeros(len(offsets) - 1, np.bool_)
+    for word in range(len(out)):
+        for i in range(offsets[word] + 1, offsets[word + 1]):
+            out[word] |= kinds[i] == UPPER
     return out

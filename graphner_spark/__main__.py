@@ -1,0 +1,3 @@
+from graphner_spark.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""The `graphner` command. Modules here import the rest only once a command runs, so that `--help` is instant."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from graphner_spark.cli import convert, demo, embed, evaluate, graph, tag, train
+from graphner_spark.errors import InputError
+
+app = typer.Typer(
+    help="Find gene, chemical and other entity mentions in biomedical text.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo.demo, train.train, tag.tag, evaluate.evaluate, embed.embed, graph.graph, convert.convert):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="graphner")
+    except InputError as error:
+        print(f"graphner: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,107 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated, get_type_hints
+
+import typer
+
+from graphner_spark.errors import InputError
+
+if TYPE_CHECKING:
+    from graphner_spark.formats import Inputs
+    from graphner_spark.progress import Progress
+    from graphner_spark.settings import Settings
+    from graphner_spark.spark.jobs import Job
+
+InputPaths = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs.")]
+ModelFolder = Annotated[str, typer.Option("--model", metavar="DIR", help="A model made by `graphner train`.")]
+OutFolder = Annotated[str, typer.Option("--out", metavar="DIR", help="A new or empty folder, or an earlier output.")]
+Rebuild = Annotated[bool, typer.Option("--rebuild", help="Replace a result made with another model or other settings.")]
+FORMATS_HELP = "pubtator, bioc-xml, bioc-json, brat, conll, bc2gm, chemdner, jsonl or tsv. May be repeated."
+
+
+@dataclass(frozen=True)
+class Common:
+    """The options of every command."""
+
+    config: Annotated[str | None, typer.Option(metavar="FILE.toml", help="Settings; see conf/default.toml.")] = None
+    master: Annotated[str | None, typer.Option(metavar="URL", help="Spark's master; all local cores by default.")] = (
+        None
+    )
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show Spark's own log.")] = False
+
+    def settings(self) -> Settings:
+        from graphner_spark.settings import read_settings
+
+        return read_settings(self.config)
+
+    @contextmanager
+    def job(self, inputs: Inputs, settings: Settings, progress: Progress) -> Iterator[Job]:
+        from graphner_spark.spark.jobs import Job
+        from graphner_spark.spark.session import spark_session
+
+        with spark_session(self.master, settings.spark, progress, verbose=self.verbose) as spark:
+            yield Job(spark, inputs.sources, settings, progress)
+
+
+@dataclass(frozen=True)
+class Reading(Common):
+    """The options of every command that reads documents."""
+
+    format: Annotated[str | None, typer.Option(metavar="NAME", help="The input's format, if not as recognised.")] = None
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The encoding of text files, if not UTF-8.")] = (
+        None
+    )
+    id_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column of ids, if not id.")] = None
+    text_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column of texts, if not text.")] = None
+
+    def _input(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("format", "encoding", "id_column", "text_column")}
+
+    def settings(self) -> Settings:
+        from graphner_spark.settings import read_settings
+
+        return read_settings(self.config, input=self._input())
+
+
+@dataclass(frozen=True)
+class Labelled(Reading):
+    """The options of every command that reads annotations."""
+
+    types: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Keep only these entity types.")] = None
+    rename_type: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a type; repeat it to merge several.")
+    ] = None
+
+    def _input(self) -> dict[str, object]:
+        renames = [rename.partition("=") for rename in self.rename_type or []]
+        if any(not old or not new for old, _, new in renames):
+            raise InputError("--rename-type takes OLD=NEW, as in GeneOrGeneProduct=Gene")
+        types = [name.strip() for names in self.types or [] for name in names.split(",")]
+        return super()._input() | {
+            "types": types or None,
+            "rename_types": {old: new for old, _, new in renames} or None,
+        }
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn a command's first parameter, one of the classes above, into that class's options."""
+    group, *own = inspect.signature(command, eval_str=True).parameters.values()
+    hints, keyword = get_type_hints(group.annotation, include_extras=True), inspect.Parameter.KEYWORD_ONLY
+    shared = [
+        inspect.Parameter(f.name, keyword, default=f.default, annotation=hints[f.name])
+        for f in fields(group.annotation)
+    ]
+
+    def run(**given: object) -> None:
+        command(group.annotation(**{option.name: given.pop(option.name) for option in shared}), **given)
+
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+    return run

@@ -1,0 +1,34 @@
+from typing import Annotated
+
+import typer
+
+from graphner_spark.cli.options import FORMATS_HELP, InputPaths, ModelFolder, OutFolder, Reading, Rebuild, with_options
+
+
+@with_options
+def tag(
+    options: Reading,
+    paths: InputPaths,
+    model: ModelFolder,
+    out: OutFolder,
+    graph: Annotated[bool | None, typer.Option(help="The graph step; on if the model keeps what it needs.")] = None,
+    to: Annotated[list[str] | None, typer.Option(metavar="FORMAT", help=f"Also write {FORMATS_HELP}")] = None,
+    with_text: Annotated[bool, typer.Option("--with-text", help="Keep each text in OUT/documents.")] = False,
+    rebuild: Rebuild = False,
+) -> None:
+    """Find the mentions in documents."""
+    from graphner_spark.cli import runs
+    from graphner_spark.output import Output
+
+    settings, formats = options.settings(), runs.writers(to)
+    opened, files = runs.open_model(model, settings, graph=graph)
+    graph = opened.labelled is not None and not opened.propagation.is_off
+    output = Output(out, runs.identity("tag", opened, files, settings, graph=graph), rebuild=rebuild)
+    inputs = runs.find_inputs(paths, settings, output)
+    runs.run(
+        options,
+        inputs,
+        settings,
+        output,
+        lambda job: job.tag(opened, files, output, graph=graph, to=formats, with_text=with_text),
+    )

@@ -1,0 +1,65 @@
+"""Annotated documents as token labels, and the rules for mentions that a label sequence cannot hold."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphner_spark.compiled import Array, kernel, list_values, owners
+from graphner_spark.crf.labels import Spans
+from graphner_spark.text import Tokens, tokenise
+
+
+@dataclass(frozen=True)
+class Examples:
+    tokens: Tokens
+    spans: Spans  # no two overlap, and none crosses a sentence
+    counts: Counter[str]
+
+
+def entity_types(documents: pa.Table) -> tuple[str, ...]:
+    mentions, _ = list_values(documents["mentions"])
+    return tuple(sorted(mentions.field("type").unique().to_pylist()))
+
+
+def examples_of(documents: pa.Table, types: tuple[str, ...]) -> Examples:
+    """Widen mentions to whole tokens; of overlapping ones keep the longest, then the first."""
+    tokens = tokenise(documents["text"])
+    mentions, offsets = list_values(documents["mentions"])
+    start, end = mentions.field("start").to_numpy(), mentions.field("end").to_numpy()
+    first, stop = tokens.covering(owners(offsets), start, end)
+    spans = Spans(
+        first, stop, pc.index_in(mentions.field("type"), pa.array(types, pa.string())).to_numpy().astype(np.int64)
+    )
+    visible = first < stop
+    spans, start, end = spans.where(visible), start[visible], end[visible]
+    tokens = tokens.keep_together(spans.first, spans.stop)
+    whole = tokens.sentence_of(spans.first) == tokens.sentence_of(spans.stop - 1)
+    widened = (tokens.start[spans.first] < start) | (tokens.end[spans.stop - 1] > end)
+    order = np.lexsort((spans.type, spans.first, start - end))
+    kept = claim(spans.first, spans.stop, order[whole[order]], len(tokens))
+    counts = Counter(
+        {
+            "mentions left out: only white space": int((~visible).sum()),
+            "mentions left out: across a line break": int((~whole).sum()),
+            "mentions left out: nested in or overlapping a longer one": int((whole & ~kept).sum()),
+            "mentions widened to whole tokens": int((widened & kept).sum()),
+        }
+    )
+    return Examples(tokens, spans.where(kept), +counts)
+
+
+@kernel
+def claim(first: Array, stop: Array, order: Array, tokens: int) -> Array:
+    """[spans] whether each is kept when, in this order, a span takes its tokens only if all are free"""
+    taken, kept = np.zeros(tokens, np.bool_), np.zeros(len(first), np.bool_)
+    for span in order:
+        free = True
+        for token in range(first[span], stop[span]):
+            free = free and not taken[token]
+        kept[span] = free
+        for token in range(first[span], stop[span] if free else 0):
+            taken[token] = True
+    return kept

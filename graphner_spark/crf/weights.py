@@ -1,0 +1,213 @@
+"""A linear scorer over hashed features, factored by word: each word is scored once, as a [window, labels] table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from graphner_spark.compiled import Array, kernel
+from graphner_spark.crf.features import REACH, WINDOW, Features
+from graphner_spark.hashing import U64, Index, number
+from graphner_spark.text.words import BOUNDARY
+
+
+class Tables(NamedTuple):
+    """Weights, or their gradient. Row 0 of `window` and `local` belongs to unknown features, and stays zero."""
+
+    window: Array  # [window features + 1, WINDOW * labels]
+    local: Array  # [other features + 1, labels]
+    dense: Array  # [dimensions, WINDOW * labels]
+    transitions: Array  # [lattice.size]
+
+
+class Rows(NamedTuple):
+    """`Features`, looked up."""
+
+    window: Array  # [templates, words]
+    own: list[tuple[Array, Array]]
+    token: Array  # [templates, tokens]
+    dense: Array  # [words, dimensions]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The features that have weights."""
+
+    window: Array  # hashes, in the order of their rows
+    local: Array
+
+    @classmethod
+    def of(cls, features: Features, min_count: int = 1) -> "Vocabulary":
+        """All word features, and the token features seen at least `min_count` times."""
+        own = _distinct([values for values, _ in features.own], 1)
+        return cls(_distinct(features.window, 1), np.concatenate([own, _distinct(features.token, min_count)]))
+
+    @cached_property
+    def indexes(self) -> tuple[Index, Index]:
+        return Index(self.window), Index(self.local)
+
+    def look_up(self, features: Features, words: int, tokens: int) -> Rows:
+        window, local = self.indexes
+        dense = features.dense[0] if len(features.dense) == 1 else np.hstack([np.empty((words, 0)), *features.dense])
+        return Rows(
+            window.stacked_rows(features.window, words),
+            [(local.rows(values), offsets) for values, offsets in features.own],
+            local.stacked_rows(features.token, tokens),
+            np.ascontiguousarray(dense, np.float32),
+        )
+
+
+def _distinct(columns: list[Array], min_count: int) -> Array:
+    hashes = np.concatenate([np.empty(0, np.uint64), *columns])
+    numbers, first = number(hashes)
+    return hashes[first][(np.bincount(numbers) >= min_count) & (hashes[first] != 0)]
+
+
+def table_shapes(vocabulary: Vocabulary, rows: Rows, labels: int, transitions: int) -> list[tuple[int, ...]]:
+    wide = WINDOW * labels
+    return [
+        (len(vocabulary.window) + 1, wide),
+        (len(vocabulary.local) + 1, labels),
+        (rows.dense.shape[1], wide),
+        (transitions,),
+    ]
+
+
+def totals(vocabulary: Vocabulary, rows: Rows, word: Array, sentences: Array, values: Array) -> Tables:
+    """For each feature, the sum of values [tokens, width] over the tokens that have it."""
+    width = values.shape[1]
+    out = Tables(*(np.zeros(shape, np.float32) for shape in table_shapes(vocabulary, rows, width, 0)))
+    by_word = np.zeros((len(rows.dense), WINDOW * width), np.float32)
+    spread_from_tokens(values, word, rows.token, sentences, by_word, out.local)
+    spread_to_weights(by_word, rows, out)
+    return out
+
+
+def score_words(tables: Tables, rows: Rows) -> Array:
+    """[words, WINDOW * labels] what each word adds to the tokens around it"""
+    out = np.zeros((len(rows.dense), tables.window.shape[1]), np.float32)
+    _add_window(tables.window, rows.window, tables.dense, rows.dense, out)
+    for values, offsets in rows.own:
+        _add_own(tables.local, values, offsets, out)
+    return out
+
+
+def score_tokens(tables: Tables, word_scores: Array, word: Array, token_rows: Array, sentences: Array) -> Array:
+    """[tokens, labels] for a run of sentences; `sentences` are offsets into `word` and `token_rows`"""
+    out = np.empty((sentences[-1] - sentences[0], tables.local.shape[1]), np.float32)
+    _score_tokens(
+        word_scores.ravel(), tables.local.ravel(), word, token_rows, sentences, U64(out.shape[1]), out.ravel()
+    )
+    return out
+
+
+def spread_to_weights(word_gradient: Array, rows: Rows, gradient: Tables) -> None:
+    """The transpose of `score_words`, added to `gradient`."""
+    _spread_window(word_gradient, rows.window, gradient.window)
+    np.add(gradient.dense, rows.dense.T @ word_gradient, out=gradient.dense)
+    for values, offsets in rows.own:
+        _spread_own(word_gradient, values, offsets, gradient.local)
+
+
+@kernel
+def _add_window(window: Array, rows: Array, dense: Array, values: Array, out: Array) -> None:
+    # Not BLAS: its rounding depends on the size of the batch, and a mention must not.
+    for word in range(len(out)):
+        for column in range(len(rows)):
+            row = rows[column, word]
+            if row:
+                for k in range(out.shape[1]):
+                    out[word, k] += window[row, k]
+        for dimension in range(len(dense)):
+            value = values[word, dimension]
+            for k in range(out.shape[1]):
+                out[word, k] += value * dense[dimension, k]
+
+
+@kernel
+def _spread_window(word_gradient: Array, rows: Array, window: Array) -> None:
+    for word in range(len(word_gradient)):
+        for column in range(len(rows)):
+            row = rows[column, word]
+            if row:
+                for k in range(window.shape[1]):
+                    window[row, k] += word_gradient[word, k]
+
+
+@kernel
+def _add_own(local: Array, rows: Array, offsets: Array, out: Array) -> None:
+    width = local.shape[1]
+    for word in range(len(out)):
+        for label in range(width):
+            total = np.float32(0)
+            for i in range(U64(offsets[word]), U64(offsets[word + 1])):
+                total += local[rows[i], label]
+            out[word, REACH * width + label] += total
+
+
+@kernel
+def _spread_own(word_gradient: Array, rows: Array, offsets: Array, local: Array) -> None:
+    width = local.shape[1]
+    for word in range(len(word_gradient)):
+        for label in range(width):
+            value = word_gradient[word, REACH * width + label]
+            for i in range(U64(offsets[word]), U64(offsets[word + 1])):
+                local[rows[i], label] += value
+
+
+@kernel
+def _table_start(word: Array, token: int, stop: int, width: U64) -> U64:
+    return U64(word[U64(token)] if token < stop else BOUNDARY) * U64(WINDOW) * width
+
+
+@kernel
+def _score_tokens(
+    word_scores: Array, local: Array, word: Array, rows: Array, sentences: Array, width: U64, out: Array
+) -> None:
+    """out[i] = sum over offsets d of word_scores[word[i + d], d] + sum of local[rows[:, i]]"""
+    at, two, three, four = U64(0), U64(2) * width, U64(3) * width, U64(4) * width
+    for sentence in range(len(sentences) - 1):
+        first, stop = sentences[sentence], sentences[sentence + 1]
+        a = b = c = _table_start(word, stop, stop, width)
+        d, e = _table_start(word, first, stop, width), _table_start(word, first + 1, stop, width)
+        for token in range(first, stop):
+            a, b, c, d, e = b, c, d, e, _table_start(word, token + REACH, stop, width)
+            for k in range(width):
+                out[at + k] = (
+                    word_scores[a + k]
+                    + word_scores[b + width + k]
+                    + word_scores[c + two + k]
+                    + word_scores[d + three + k]
+                    + word_scores[e + four + k]
+                )
+            at += width
+    for column in range(len(rows)):
+        at = U64(0)
+        for token in range(U64(sentences[0]), U64(sentences[-1])):
+            row = U64(rows[column, token]) * width
+            for k in range(width):
+                out[at + k] += local[row + k]
+            at += width
+
+
+@kernel
+def spread_from_tokens(
+    residual: Array, word: Array, rows: Array, sentences: Array, word_gradient: Array, local: Array
+) -> None:
+    """The transpose of `score_tokens`: residual [tokens, labels] is added to word_gradient and local."""
+    width = residual.shape[1]
+    for sentence in range(len(sentences) - 1):
+        first, stop = sentences[sentence], sentences[sentence + 1]
+        for token in range(first, stop):
+            at = U64(token - sentences[0])
+            for place in range(WINDOW):
+                other = token + place - REACH
+                row = word[U64(other)] if first <= other < stop else np.uint32(BOUNDARY)
+                for k in range(width):
+                    word_gradient[row, U64(place * width + k)] += residual[at, k]
+            for column in range(len(rows)):
+                row = rows[column, U64(token)]
+                if row:
+                    for k in range(width):
+                        local[row, k] += residual[at, k]

@@ -1,0 +1,53 @@
+"""Settings of the graph and of propagation over it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from graphner_spark.config import Section
+
+MAX_TABLES = 32
+_EXACT_PAIRS = 50_000_000  # up to here, comparing every pair is as quick as LSH
+
+
+class GraphSettings(Section):
+    vertices: Literal["uncertain", "all"] = "uncertain"
+    certainty: float = Field(0.99, gt=0, le=1)
+    representation: Literal["all", "lexical", "mi"] = "all"
+    mi_threshold: float = Field(0.005, ge=0)
+    k: int = Field(10, ge=0, le=100)
+    search: Literal["auto", "lsh", "exact"] = "auto"
+    minhash: Literal["weighted", "jaccard"] = "weighted"
+    tables: int = Field(16, ge=1, le=MAX_TABLES)
+    window: int = Field(10, ge=1, le=1000)
+    refinements: int = Field(1, ge=0, le=10)
+    block_vertices: int = Field(1_000_000, ge=1)
+
+    @property
+    def uncertain_below(self) -> float:
+        """An occurrence is in the graph if its top posterior is under this."""
+        return self.certainty if self.vertices == "uncertain" else 2.0
+
+    @property
+    def shortlist(self) -> int:
+        """Candidates kept for each vertex while refinement is still to come."""
+        return 2 * self.k
+
+    def is_exact(self, seekers: int, vertices: int) -> bool:
+        return self.search == "exact" or (self.search == "auto" and seekers * vertices <= _EXACT_PAIRS)
+
+
+class PropagationSettings(Section):
+    alpha: float = Field(0.02, ge=0, le=1)
+    mu: float = Field(1e-6, ge=0)
+    nu: float = Field(1e-6, gt=0)
+    rounds: int = Field(2, ge=0)
+    tolerance: float = Field(0.0, ge=0)
+
+    @property
+    def is_off(self) -> bool:
+        return self.alpha == 1
+
+    def moves_labelled(self, k: int) -> bool:
+        """Whether neighbours can shift a labelled vertex by as much as 1%. If not, it needs no edges of its own."""
+        return self.mu * k > 0.01

@@ -1,0 +1,1 @@
+"""A whole model: how it is trained, stored and used on a batch of documents."""

@@ -1,0 +1,141 @@
+"""The one tagger, whatever calls it: Python, a command or an executor."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from graphner_spark.compiled import Array, one_array, string_buffers
+from graphner_spark.crf import consistency
+from graphner_spark.crf.decoding import Scored
+from graphner_spark.crf.labels import Spans
+from graphner_spark.crf.model import Crf
+from graphner_spark.graph.settings import GraphSettings, PropagationSettings
+from graphner_spark.graph.vectors import LabelledText
+from graphner_spark.hashing import Index, hash_ranges, number
+from graphner_spark.model.calibration import Calibration
+from graphner_spark.text import Tokens, tokenise
+from graphner_spark.text.abbreviations import Abbreviations, abbreviations
+
+MENTIONS = pa.schema(
+    [
+        ("doc_id", pa.string()),
+        ("start", pa.int32()),
+        ("end", pa.int32()),
+        ("text", pa.string()),
+        ("type", pa.string()),
+        ("score", pa.float32()),
+        ("section", pa.string()),
+        ("sentence", pa.int32()),
+        ("model", pa.string()),
+        ("long_form", pa.string()),
+    ]
+)
+_BATCH_BYTES = 8 << 20
+
+
+class Reading(NamedTuple):
+    """A batch as the CRF sees it, the rest of each document considered."""
+
+    scored: Scored
+    spans: Spans
+    defined: Abbreviations
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    crf: Crf
+    name: str = ""
+    consistency: tuple[float, ...] | None = None  # weights of `consistency.MEASURES`
+    calibration: Calibration = field(default_factory=Calibration)
+    labelled: LabelledText | None = None  # what the graph step needs
+    graph: GraphSettings = field(default_factory=GraphSettings)
+    propagation: PropagationSettings = field(default_factory=PropagationSettings)
+    training: dict[str, Any] = field(default_factory=dict)  # how it was made, for people to read
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r}, types={self.types})"
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        """The entity types that it finds."""
+        return self.crf.lattice.labels.types
+
+    def tag(self, texts: Iterable[str | None] | pa.Array | pa.ChunkedArray) -> pa.Table:
+        """The mentions in some texts, without the graph. `doc_id` is a text's position, as a string."""
+        if isinstance(texts, str | bytes):
+            raise TypeError("tag takes a list of texts; for one, use tag([text])")
+        if not isinstance(texts, pa.Array | pa.ChunkedArray):
+            texts = pa.array(texts if hasattr(texts, "__len__") else list(texts), pa.large_string(), from_pandas=True)
+        tables = [MENTIONS.empty_table()]
+        for first, batch in _batches(one_array(texts.cast(pa.large_string()))):
+            reading = self.read(tokenise(batch))
+            found = self.found(reading.scored, reading.spans)
+            columns = {
+                **{name: found[name] for name in found.column_names},
+                "doc_id": pa.array(found["row"].to_numpy() + first).cast(pa.string()),
+                "section": pa.nulls(len(found), pa.string()),
+                "model": pa.repeat(self.name, len(found)),
+                "long_form": long_forms(found, definitions(reading.scored.tokens, reading.defined)),
+            }
+            tables.append(pa.table([columns[name] for name in MENTIONS.names], schema=MENTIONS))
+        return pa.concat_tables(tables)
+
+    def scored(self, tokens: Tokens, scores: Array) -> Scored:
+        return Scored(tokens, scores, self.crf.lattice, self.crf.tables.transitions)
+
+    def read(self, tokens: Tokens) -> Reading:
+        scored, defined = self.scored(tokens, self.crf.scores(tokens)), abbreviations(tokens)
+        path = scored.viterbi()
+        if self.consistency is not None:
+            evidence = consistency.gather(scored, scored.mentions(path), defined)
+            evidence.add_to(scored.scores, np.array(self.consistency))
+            changed = scored.around(evidence.token)
+            path[changed.members] = scored.viterbi(changed)
+        return Reading(scored, scored.mentions(path), defined)
+
+    def found(self, scored: Scored, spans: Spans, support: Array | None = None) -> pa.Table:
+        """Spans as mentions, each with the `row` of its text. `support` [spans] is the graph's."""
+        tokens = scored.tokens
+        row = tokens.document_of(spans.first)
+        columns = {
+            "row": row,
+            "start": tokens.start[spans.first],
+            "end": tokens.end_of(spans.stop - 1),
+            "text": tokens.text(spans.first, spans.stop),
+            "type": pa.array(self.types, pa.string()).take(spans.type),
+            "score": self.calibration(scored.probability(spans), support),
+            "sentence": (tokens.sentence_of(spans.first) - tokens.document_sentences[row]).astype(np.int32),
+        }
+        return pa.table(columns)
+
+
+def definitions(tokens: Tokens, defined: Abbreviations) -> pa.Table:
+    columns = {
+        "row": tokens.document_of(defined.short_first),
+        "text": tokens.text(defined.short_first, defined.short_stop),
+        "long_form": tokens.text(defined.long_first, defined.long_stop),
+    }
+    return pa.table(columns)
+
+
+def long_forms(mentions: pa.Table, defined: pa.Table) -> pa.Array:
+    """For each mention, the long form that its document first gives for it. Both tables have `row` and `text`."""
+
+    def keys(table: pa.Table) -> Array:
+        texts = hash_ranges(*string_buffers(one_array(table["text"])))
+        return texts + table["row"].to_numpy().astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+
+    short = keys(defined)
+    _, first = number(short)
+    row = Index(short[first]).rows(keys(mentions))
+    return one_array(defined["long_form"]).take(pa.array(np.append(0, first)[row], mask=row == 0))
+
+
+def _batches(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:
+    _, bounds = string_buffers(texts)
+    cuts = np.unique(np.append(np.searchsorted(bounds, np.arange(bounds[0], bounds[-1], _BATCH_BYTES)), len(texts)))
+    for first, stop in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
+        yield first, texts[first:stop]

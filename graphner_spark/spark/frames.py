@@ -1,0 +1,73 @@
+"""What every stage needs: Arrow functions on DataFrames, values opened once a worker, and Parquet between stages."""
+
+import re
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Generic, TypeVar
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
+
+T = TypeVar("T")
+_OPENED: dict[str, Any] = {}  # in a worker process; Spark reuses those from task to task
+_MOST_OPENED = 4
+
+
+class Shared(Generic[T]):
+    """Plain data that is broadcast, and turned into its working form once in each worker."""
+
+    def __init__(self, spark: SparkSession, data: Any, opener: Callable[[Any], T]) -> None:
+        self._broadcast, self._opener, self._key = spark.sparkContext.broadcast(data), opener, uuid.uuid4().hex
+
+    def get(self) -> T:
+        if self._key not in _OPENED:
+            if len(_OPENED) >= _MOST_OPENED:
+                del _OPENED[next(iter(_OPENED))]
+            _OPENED[self._key] = self._opener(self._broadcast.value)
+        return _OPENED[self._key]
+
+
+def map_batches(
+    frame: DataFrame,
+    function: Callable[[Iterator[pa.RecordBatch]], Iterable[pa.Table | pa.RecordBatch]],
+    schema: pa.Schema,
+) -> DataFrame:
+    """`function` takes a partition's batches."""
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for result in function(iter(batches)):
+            if len(result):
+                yield from pa.table(result).select(schema.names).cast(schema).to_batches()
+
+    return frame.mapInArrow(run, from_arrow_schema(schema))
+
+
+def tasks(spark: SparkSession, count: int) -> DataFrame:
+    """The numbers up to `count`, as `id`, one to a partition."""
+    return spark.range(count, numPartitions=count)
+
+
+def numbers(batches: Iterable[pa.RecordBatch]) -> list[int]:
+    """The inverse of `tasks`, on an executor."""
+    return [number for batch in batches for number in batch["id"].to_pylist()]
+
+
+def hadoop_path(path: str) -> str:
+    """A path as Spark must be given it, whatever the cluster's default file system."""
+    return f"file://{path}" if path.startswith("/") else re.sub("^s3:", "s3a:", path)
+
+
+def read_parquet(spark: SparkSession, path: str, like: DataFrame | None = None) -> DataFrame:
+    reader = spark.read if like is None else spark.read.schema(like.schema)
+    return reader.parquet(re.sub(r"([\\*?\[\]{}])", r"\\\1", hadoop_path(path)))  # Spark reads a path as a glob
+
+
+def write_parquet(frame: DataFrame, path: str) -> None:
+    frame.write.parquet(hadoop_path(path))
+
+
+def cut(frame: DataFrame, path: str) -> DataFrame:
+    """The same rows with their lineage cut. Unlike a local checkpoint, this survives the loss of an executor."""
+    frame.write.parquet(hadoop_path(path), compression="lz4")
+    return read_parquet(frame.sparkSession, path, frame)
