@@ -148,7 +148,9 @@ def reader_row(format: str, peer: Peer, documents: pa.Table, scratch: Path) -> l
     taken = seconds(ours, large)
     theirs = seconds(lambda: exhaust(map(peer[1], large.iterdir())), runs=2)
     size, small_size = (sum(path.stat().st_size for path in folder.iterdir()) for folder in (large, small))
-    growth = taken / seconds(ours, small, runs=7) * 10 * small_size / size
+    # Ten reads of the small input last as long as one of the large, so noise meets both alike.
+    each_small = seconds(lambda: exhaust(map(ours, [small] * 10))) / 10
+    growth = taken / each_small * 10 * small_size / size
     return [
         format,
         f"{len(documents) / taken:,.0f}",
@@ -191,12 +193,12 @@ def peak_megabytes(path: Path) -> float:
 
 
 def memory_row(path: Path, scratch: Path) -> list[str]:
-    """A file of one format at one, three and ten times its size."""
+    """A file of one format at one and ten times its size."""
     content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     opening = content.find(b"<PubmedArticle>") if ".xml" in path.name else 0
     closing = content.rfind(b"</PubmedArticleSet>") if opening else len(content)
     cells = []
-    for copies in 1, 3, 10:
+    for copies in 1, 10:
         copy = scratch / f"copies{''.join(path.suffixes).removesuffix('.gz')}.gz"
         with igzip.open(copy, "wb", 1) as file:
             file.writelines([content[:opening], *[content[opening:closing]] * copies, content[closing:]])
@@ -233,7 +235,7 @@ def main() -> None:
             paths = [releases[0], *(next((scratch / format).iterdir()) for format in ("jsonl", "pubtator", "conll"))]
             show(
                 "Peak memory of the process, by uncompressed size of the file",
-                ["Format", "1x", "3x", "10x"],
+                ["Format", "1x", "10x"],
                 (memory_row(path, scratch) for path in paths),
             )
     finally:

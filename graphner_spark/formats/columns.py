@@ -17,6 +17,7 @@ from graphner_spark.formats.records import DOCUMENT, EMPTY_TEXT, MENTION, RECORD
 from graphner_spark.formats.settings import InputSettings
 from graphner_spark.formats.spans import DEFAULT_TYPE, Span, place
 
+OTHER_MENTIONS = "mentions column that is not a list of {start, end, type} ignored"
 # A mention as a table states it: with its text, which is held against the offsets.
 STATED_MENTIONS = pa.list_(pa.struct([*MENTION, pa.field("text", pa.string())]))
 
@@ -76,7 +77,9 @@ def from_values(id: Any, text: Any, mentions: Any, where: str) -> Record:
     if text is not None and not is_text(text):
         return Record.rejected(where, "the text is not a string of valid Unicode", id)
     record = Record(id, text or "", where)
-    if mentions is not None:
+    if mentions and not (isinstance(mentions, list) and isinstance(mentions[0], dict) and "start" in mentions[0]):
+        record.notes.append(OTHER_MENTIONS)
+    elif isinstance(mentions, list):
         try:
             record.mentions = place(record.text, [_span(mention) for mention in mentions], record.notes)
         except (TypeError, ValueError, KeyError, AttributeError, OverflowError):

@@ -134,6 +134,6 @@ def _recognise(file: Candidate, named: bool) -> Format | None:
     if not file.head:
         raise InputError(f"{file.path}: the file is empty")
     if broken_xml:
-        raise InputError(f"{file.path}: the file is truncated or is not XML")
+        raise InputError(f"{file.path}: no XML element starts in its first 8 KB; if it is whole, give --format")
     held = f"XML with the root <{file.root}>" if file.root else "its content"
     raise InputError(f"{file.path}: {held} is in no known format; name one with --format: {', '.join(READERS)}")

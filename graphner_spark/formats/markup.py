@@ -50,6 +50,9 @@ def elements(
             size += len(chunk)
             settings.check_size(size, path, f"record {count + 1}")
             parser.feed(chunk if count or size > len(chunk) else chunk.lstrip())
+            # With entities left unresolved, lxml only logs an undefined one, though libxml2 has stopped at it.
+            for fault in parser.feed_error_log.filter_from_fatals():
+                raise etree.XMLSyntaxError(fault.message, fault.type, fault.line, fault.column)
             for _, element in parser.read_events():
                 count, size = count + 1, 0
                 yield element

@@ -51,8 +51,6 @@ def _read(source: Source, settings: InputSettings) -> Iterator[Item]:
         names = file.schema_arrow.names
         id, text = columns.choose_columns(names, source.path, settings)
         mentions = columns.find_column(names, "mentions")
-        if mentions and not pa.types.is_nested(file.schema_arrow.field(mentions).type):
-            mentions = None  # a count, say
         wanted = list(dict.fromkeys(filter(None, (id, text, mentions))))
         row = 1 + sum(file.metadata.row_group(group).num_rows for group in range(source.start))
         for group in range(source.start, file.num_row_groups if source.stop is None else source.stop):

@@ -68,6 +68,11 @@ def test_neither_a_dtd_nor_an_external_entity_is_loaded(load, tmp_path):
         assert (row["text"], row["notes"]) == ("a &x; b", [markup.UNEXPANDED])
 
 
+def test_an_entity_that_nothing_could_define_is_named(load):
+    with pytest.raises(InputError, match="Entity 'nbsp' not defined"):
+        load({"a.xml": pubmed(citation(1, "a&nbsp;b"))})
+
+
 def test_an_entity_bomb_is_refused(load):
     entities = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))
     with pytest.raises(InputError, match="past a limit"):

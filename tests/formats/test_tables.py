@@ -53,7 +53,9 @@ def test_columns_are_named_in_any_case_and_a_row_needs_an_id(files, load):
 
 def test_broken_json_lines_are_set_aside(load):
     text = '{"id": 1, "text": "a"}\n\n{"id": "x", "text": "b"\n[1]\n{"id": "y", "text": 5}\n'
-    text += '{"id": "z", "text": "\\ud800"}\n{"ID": "w", "Text": "c"}\n{"id": 2, "text": "", "mentions": [3]}\n'
+    text += (
+        '{"id": "z", "text": "\\ud800"}\n{"ID": "w", "Text": "c"}\n{"id": 2, "text": "", "mentions": [{"start": 3}]}\n'
+    )
     assert pairs(load({"a.jsonl": text})) == [("1", "a"), "line 3", "line 4", "line 5", "line 6", ("w", "c"), "line 8"]
 
 
@@ -71,6 +73,14 @@ def test_a_column_of_mentions_follows_the_rules(mention, expected, notes, load):
     for files in {"a.jsonl": jsonl(*rows)}, {"a.parquet": parquet(pa.Table.from_pylist(rows))}:
         row = load(files)[1]
         assert (surfaces(row), row["notes"]) == (expected, notes)
+
+
+@pytest.mark.parametrize("mentions", [3, ["@lab"], "p53"])
+def test_a_column_of_other_mentions_does_not_stop_tagging(mentions, load):
+    row = {"id": "1", "text": "a", "mentions": mentions}
+    for files in {"a.jsonl": jsonl(row)}, {"a.parquet": parquet(pa.Table.from_pylist([row]))}:
+        [read_back] = load(files)
+        assert (read_back["text"], read_back["mentions"], len(read_back["notes"])) == ("a", None, 1)
 
 
 @pytest.mark.parametrize("chunk", [5, 1000])
