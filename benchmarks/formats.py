@@ -10,7 +10,6 @@ import gzip
 import io
 import json
 import multiprocessing
-import os
 import re
 import shutil
 import tarfile
@@ -18,7 +17,7 @@ import tempfile
 import textwrap
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -29,6 +28,7 @@ import pyarrow.parquet as pq
 from isal import igzip
 from lxml import etree
 
+from benchmarks.common import data, show
 from graphner_spark.formats import READERS, WRITERS, InputSettings, discover, read, read_corpus, write
 
 SETTINGS = InputSettings()
@@ -42,12 +42,6 @@ def seconds(work: Callable[..., object], *arguments: object, runs: int = 3) -> f
         work(*arguments)
         times.append(time.process_time() - start)
     return min(times)
-
-
-def show(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"\n### {title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
 
 
 def ours(path: Path) -> None:
@@ -208,12 +202,9 @@ def memory_row(path: Path, scratch: Path) -> list[str]:
 
 
 def main() -> None:
-    if "GRAPHNER_DATA" not in os.environ:
-        raise SystemExit("Set GRAPHNER_DATA to the folder that holds chemdner/ and pubmed/.")
-    data = Path(os.environ["GRAPHNER_DATA"])
     pa.set_cpu_count(1)
-    documents = read_corpus([str(data / "chemdner")], SETTINGS).documents
-    releases = sorted((data / "pubmed").glob("*.xml.gz"))
+    documents = read_corpus([str(data("chemdner"))], SETTINGS).documents
+    releases = sorted(data("pubmed").glob("*.xml.gz"))
     scratch = Path(tempfile.mkdtemp())
     try:
         show(

@@ -18,8 +18,7 @@ kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
 leaf: Any = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
 
-@intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """In a kernel, start loading array[index] into the cache. An index out of range is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -31,6 +30,9 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.void(array, numba.intp), emit
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 def string_buffers(strings: pa.Array) -> tuple[Array, Array]:

@@ -57,7 +57,7 @@ def write(folder: str, contents: Mapping[str, bytes]) -> None:
 
 def move(source: str, target: str) -> None:
     """Move a file or a folder. Run again after a crash, it finishes the move."""
-    (system, inner), (_, destination) = files._locate(source), files._locate(target)
+    (system, inner), (_, destination) = files.locate(source), files.locate(target)
     if files.is_remote(source) and files.info(source).type == FileType.Directory:  # object stores rename no folders
         for entry in files.files_below(source):
             path = target + entry.path.removeprefix(source)
@@ -68,7 +68,7 @@ def move(source: str, target: str) -> None:
 
 
 def remove(path: str) -> None:
-    system, inner = files._locate(path)
+    system, inner = files.locate(path)
     if files.info(path).type == FileType.Directory:
         system.delete_dir(inner)
     elif exists(path):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel
+from graphner_spark.compiled import Array, kernel, leaf, prefetch
 
 U64 = np.uint64
 SEED = U64(0xCBF29CE484222325)
@@ -83,7 +83,7 @@ class Index:
 
     def __init__(self, keys: Array) -> None:
         # A slot holds a key's high half and its row, so a look-up touches one cache line.
-        self.slots = np.zeros(1 << int(3 * len(keys) + 1).bit_length(), np.uint64)
+        self.slots = np.zeros(1 << int(4 * len(keys) + 1).bit_length(), np.uint64)
         _insert(np.ascontiguousarray(keys).view(np.uint64), self.slots)
 
     def rows(self, hashes: Array) -> Array:
@@ -108,7 +108,7 @@ def _insert(keys: Array, slots: Array) -> None:
             slots[at] = (keys[row] & ~_LOW) | U64(row + 1)
 
 
-@kernel
+@leaf
 def find(slots: Array, key: U64) -> U64:
     mask = U64(len(slots) - 1)
     at = key & mask
@@ -117,17 +117,15 @@ def find(slots: Array, key: U64) -> U64:
     return slots[at] & _LOW
 
 
-@kernel
+@leaf
 def _find(hashes: Array, slots: Array, out: Array) -> None:
-    # First probes go in a loop with no branch, so that their cache misses overlap.
     mask = U64(len(slots) - 1)
-    probed = np.empty(256, np.uint64)
-    for block in range(0, len(hashes), 256):
-        size = min(256, len(hashes) - block)
-        for i in range(size):
-            probed[i] = slots[hashes[U64(block + i)] & mask]
-        for i in range(size):
-            at, slot = U64(block + i), probed[i]
-            if (slot != 0) & ((slot ^ hashes[at]) > _LOW):
-                slot = find(slots, hashes[at])
-            out[at] = slot & _LOW
+    for i in range(len(hashes)):
+        key = hashes[i]
+        prefetch(slots, np.int64(hashes[U64(min(i + 24, len(hashes) - 1))] & mask))
+        # Two probes with no branch settle nearly every key; whether one is enough is too hard to predict.
+        first, second = slots[key & mask], slots[(key + U64(1)) & mask]
+        slot = second if (first != 0) & ((first ^ key) > _LOW) else first
+        if (slot != 0) & ((slot ^ key) > _LOW):
+            slot = find(slots, key)
+        out[i] = slot & _LOW

@@ -28,7 +28,7 @@ class Settings(Section):
     embeddings: EmbeddingSettings = EmbeddingSettings()
     graph: GraphSettings = GraphSettings()
     propagation: PropagationSettings = PropagationSettings()
-    spark: dict[str, str | int | float | bool] = {}
+    spark: dict[str, str | int | float | bool] = Field({})
 
 
 def read_settings(path: str | Path | None = None, **options: dict[str, Any]) -> Settings:

@@ -50,6 +50,5 @@ def print_scores(rows: Mapping[str, Mapping[str, float]]) -> None:
     print(f"{'':{width}}  {'precision':>9} {'recall':>7} {'F':>7} {'TP':>8} {'FP':>8} {'FN':>8}")
     for name, score in rows.items():
         precision, recall, f1 = (100 * score[measure] for measure in ("precision", "recall", "f1"))
-        print(
-            f"{name:{width}}  {precision:9.2f} {recall:7.2f} {f1:7.2f} {score['tp']:8,} {score['fp']:8,} {score['fn']:8,}"
-        )
+        counts = " ".join(f"{score[kind]:8,}" for kind in ("tp", "fp", "fn"))
+        print(f"{name:{width}}  {precision:9.2f} {recall:7.2f} {f1:7.2f} {counts}")

@@ -28,11 +28,8 @@ def open_model(folder: str, settings: Settings, *, graph: bool | None) -> tuple[
     model = storage.open_model(stored, folder.rpartition("/")[2])
     if graph and not model.labelled:
         raise InputError(f"{folder}: the model was trained with --no-graph, and has nothing to build a graph from")
-    changed = {
-        "graph": model.graph.updated(settings.graph),
-        "propagation": model.propagation.updated(settings.propagation),
-    }
-    return replace(model, **changed), stored
+    propagation = model.propagation.updated(settings.propagation)
+    return replace(model, graph=model.graph.updated(settings.graph), propagation=propagation), stored
 
 
 def writers(names: Sequence[str] | None) -> list[str]:

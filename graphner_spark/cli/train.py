@@ -101,7 +101,7 @@ def _summarise(model: Model, folder: str) -> None:
     summarise(f"Wrote {folder}, a model of {', '.join(model.types)}", model.training["counts"])
     held_out, chosen = model.training["held_out"], model.propagation
     if not held_out:
-        print("Nothing was held out, so the graph has the paper's settings and scores are not calibrated.")
+        print("Nothing was held out, so the graph's settings are not tuned and scores are not calibrated.")
         return
     print(f"On {held_out['documents']:,} held-out documents:")
     print_scores(
@@ -110,6 +110,4 @@ def _summarise(model: Model, folder: str) -> None:
     if model.labelled and chosen.is_off:
         print("The graph brought no clear gain there, so `tag` will leave that step out.")
     elif model.labelled:
-        print(
-            f"The graph step will use alpha {chosen.alpha:g}, mu {chosen.mu:g}, nu {chosen.nu:g}, rounds {chosen.rounds}."
-        )
+        print("The graph step will use alpha {alpha:g}, mu {mu:g}, nu {nu:g}, rounds {rounds}.".format(**dict(chosen)))

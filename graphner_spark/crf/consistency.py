@@ -143,7 +143,7 @@ def _evidence(labels: Labels, spans: Spans, outside_first: Array, outside_stop: 
 
 
 def fit_weights(scored: Scored, evidence: Evidence, gold: Array, costs: Array) -> Array:
-    """[MEASURES] by the CRF's own objective. gold [tokens] labels; costs [labels, labels] as in training"""
+    """[MEASURES] by the CRF's own objective. gold [tokens] labels; costs [tokens, labels] as in training"""
     from scipy.optimize import minimize
 
     if not len(evidence.token):
@@ -151,7 +151,7 @@ def fit_weights(scored: Scored, evidence: Evidence, gold: Array, costs: Array) -
     part = scored.around(evidence.token)
     local = evidence._replace(token=part.local(evidence.token))
     path = gold[part.members]
-    base, is_gold = scored.scores[part.members] + costs[path], path[local.token] == local.label
+    base, is_gold = scored.scores[part.members] + costs[part.members], path[local.token] == local.label
 
     def loss(weights: Array) -> tuple[float, Array]:
         scores = base.copy()

@@ -42,15 +42,14 @@ def attributes(tokens: Tokens, rows: Rows) -> Iterator[list[dict[str, float]]]:
 
 def trained(tokens: Tokens, rows: Rows, gold: Array, settings: CrfSettings) -> sklearn_crfsuite.CRF:
     epochs = min(settings.iterations, _ONLINE_EPOCHS)
-    # CRFsuite's penalty is c2 * |w|^2, and ours l2 / 2 * |w|^2.
     options = {
         "elastic-net": {
             "algorithm": "lbfgs",
-            "c1": settings.l1,
-            "c2": settings.l2 / 2,
+            "c1": settings.c1,
+            "c2": settings.c2,
             "max_iterations": settings.iterations,
         },
-        "sgd": {"algorithm": "l2sgd", "c2": settings.l2 / 2, "max_iterations": epochs},
+        "sgd": {"algorithm": "l2sgd", "c2": settings.c2, "max_iterations": epochs},
         "perceptron": {"algorithm": "ap", "max_iterations": epochs},
         "passive-aggressive": {"algorithm": "pa", "max_iterations": epochs},
         "arow": {"algorithm": "arow", "max_iterations": epochs},

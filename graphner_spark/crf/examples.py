@@ -15,7 +15,8 @@ from graphner_spark.text import Tokens, tokenise
 @dataclass(frozen=True)
 class Examples:
     tokens: Tokens
-    spans: Spans  # no two overlap, and none crosses a sentence
+    spans: Spans  # in order; no two overlap, and none crosses a sentence
+    alternatives: Spans
     counts: Counter[str]
 
 
@@ -27,14 +28,8 @@ def entity_types(documents: pa.Table) -> tuple[str, ...]:
 def examples_of(documents: pa.Table, types: tuple[str, ...]) -> Examples:
     """Widen mentions to whole tokens; of overlapping ones keep the longest, then the first."""
     tokens = tokenise(documents["text"])
-    mentions, offsets = list_values(documents["mentions"])
-    start, end = mentions.field("start").to_numpy(), mentions.field("end").to_numpy()
-    first, stop = tokens.covering(owners(offsets), start, end)
-    spans = Spans(
-        first, stop, pc.index_in(mentions.field("type"), pa.array(types, pa.string())).to_numpy().astype(np.int64)
-    )
-    visible = first < stop
-    spans, start, end = spans.where(visible), start[visible], end[visible]
+    spans, start, end = _on_tokens(documents["mentions"], tokens, types)
+    stated = len(list_values(documents["mentions"])[0])
     tokens = tokens.keep_together(spans.first, spans.stop)
     whole = tokens.sentence_of(spans.first) == tokens.sentence_of(spans.stop - 1)
     widened = (tokens.start[spans.first] < start) | (tokens.end[spans.stop - 1] > end)
@@ -42,13 +37,26 @@ def examples_of(documents: pa.Table, types: tuple[str, ...]) -> Examples:
     kept = claim(spans.first, spans.stop, order[whole[order]], len(tokens))
     counts = Counter(
         {
-            "mentions left out: only white space": int((~visible).sum()),
+            "mentions left out: only white space": stated - len(start),
             "mentions left out: across a line break": int((~whole).sum()),
             "mentions left out: nested in or overlapping a longer one": int((whole & ~kept).sum()),
             "mentions widened to whole tokens": int((widened & kept).sum()),
         }
     )
-    return Examples(tokens, spans.where(kept), +counts)
+    spans = spans.where(kept)
+    return Examples(
+        tokens, spans.where(np.argsort(spans.first)), _on_tokens(documents["alternatives"], tokens, types)[0], +counts
+    )
+
+
+def _on_tokens(column: pa.ChunkedArray, tokens: Tokens, types: tuple[str, ...]) -> tuple[Spans, Array, Array]:
+    """The annotations that touch a token, with their own offsets."""
+    mentions, offsets = list_values(column)
+    start, end = mentions.field("start").to_numpy(), mentions.field("end").to_numpy()
+    kinds = pc.index_in(mentions.field("type"), pa.array(types, pa.string())).fill_null(-1).to_numpy().astype(np.int64)
+    spans = Spans(*tokens.covering(owners(offsets), start, end), kinds)
+    kept = (spans.first < spans.stop) & (kinds >= 0)
+    return spans.where(kept), start[kept], end[kept]
 
 
 @kernel

@@ -1,14 +1,13 @@
 """The CRF's training objective: penalised negative log likelihood, with an optional softmax margin."""
 
 import math
-from collections.abc import Callable
 from concurrent.futures import Executor
 from itertools import pairwise
 
 import numpy as np
 
 from graphner_spark.compiled import Array, kernel
-from graphner_spark.crf.labels import OUTSIDE
+from graphner_spark.crf.costs import FULL
 from graphner_spark.crf.lattice import Lattice, Trellis, lanes_of
 from graphner_spark.crf.weights import (
     Rows,
@@ -24,17 +23,7 @@ from graphner_spark.crf.weights import (
 from graphner_spark.text import Tokens
 
 _CHUNK = 150_000  # token-states in a lattice that stays in cache
-import os
-
-_CURVATURE = float(os.environ.get("CURV", 0.005))
-_POWER = float(os.environ.get("POW", 0.5))
-
-
-def margin_costs(labels: int, margin: float) -> Array:
-    """[gold label, predicted label] by how much the gold label has to win"""
-    costs = (margin * (1 - np.eye(labels))).astype(np.float32)
-    costs[OUTSIDE] *= float(os.environ.get("FPC", 1))
-    return costs
+_CURVATURE = 0.005  # what one occurrence of a feature adds to it, on average: most tokens are easy
 
 
 class Likelihood:
@@ -47,6 +36,7 @@ class Likelihood:
         vocabulary: Vocabulary,
         rows: Rows,
         gold: Array,
+        costs: Array,
         *,
         l2: float,
         margin: float,
@@ -56,7 +46,7 @@ class Likelihood:
         width = len(lattice.labels)
         self.shapes = table_shapes(vocabulary, rows, width, lattice.size)
         self.size = sum(map(math.prod, self.shapes))
-        self.costs = margin_costs(width, margin)
+        self.width, self.costs, self.margin = width, costs, np.float32(margin / FULL)
         self.observed = lattice.transition_counts(lattice.edge_counts(gold, tokens.sentences))
         chunks = 2 * math.ceil(len(tokens) * min(len(lattice.states.label), 12) / _CHUNK / 2)
         cuts = np.unique(np.searchsorted(tokens.sentences, np.linspace(0, len(tokens), chunks + 1)))
@@ -75,9 +65,9 @@ class Likelihood:
         """The loss curves far more along a common feature than along a rare one; scaling evens that out."""
         ones = np.ones((len(tokens), 1), np.float32)
         counts = totals(vocabulary, self.rows._replace(dense=self.rows.dense**2), self.word, tokens.sentences, ones)
-        each = [np.repeat(table.ravel(), len(self.costs)) for table in counts[:3]]
+        each = [np.repeat(table.ravel(), self.width) for table in counts[:3]]
         seen = np.concatenate([*each, np.full(self.lattice.size, len(tokens) / 10, np.float32)])
-        return (self.l2 + _CURVATURE * seen) ** np.float32(-_POWER)
+        return (self.l2 + _CURVATURE * seen) ** np.float32(-0.5)
 
     def __call__(self, point: Array, gradient: Array) -> float:
         weights = self.tables(np.multiply(point, self.scale, out=self._weights))
@@ -100,7 +90,7 @@ class Likelihood:
         for sentences, lanes in chunks:
             gold = self.gold[sentences[0] : sentences[-1]]
             scores = score_tokens(weights, word_scores, self.word, self.rows.token, sentences)
-            loss -= _add_costs(scores, gold, self.costs)
+            loss -= _add_costs(scores, gold, self.costs[sentences[0] : sentences[-1]], self.margin)
             trellis = Trellis(self.lattice, scores, weights.transitions, lanes)
             loss += trellis.log_partition()
             residual = trellis.marginals()
@@ -112,13 +102,13 @@ class Likelihood:
 
 
 @kernel
-def _add_costs(scores: Array, gold: Array, costs: Array) -> float:
+def _add_costs(scores: Array, gold: Array, costs: Array, unit: float) -> float:
     """Raise each wrong label's score by its cost, and return the gold labels' total score."""
     total = 0.0
     for token in range(len(gold)):
         total += scores[token, gold[token]]
         for label in range(scores.shape[1]):
-            scores[token, label] += costs[gold[token], label]
+            scores[token, label] += unit * costs[token, label]
     return total
 
 

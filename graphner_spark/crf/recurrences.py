@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel
+from graphner_spark.compiled import Array, kernel, leaf
 from graphner_spark.hashing import U64
 
 LANES = 128
@@ -44,7 +44,7 @@ class Sums(NamedTuple):
     scale: Array  # packed [1] what alpha was multiplied by
 
 
-@kernel
+@leaf
 def pack(lanes: Lanes, scores: Array, opens: Array, closes: Array, packed: Array, peaks: Array) -> None:
     """scores [tokens * labels] -> packed [labels], less each token's greatest legal score: peaks, packed [1]"""
     width = U64(len(opens))
@@ -61,9 +61,10 @@ def pack(lanes: Lanes, scores: Array, opens: Array, closes: Array, packed: Array
                     if (token == first and not opens[label]) or (token + _ONE == stop and not closes[label]):
                         packed[base * width + label * n + lane] = _ILLEGAL
             step += _ONE
-    peaks[:] = _ILLEGAL
     for step in range(len(lanes.base) - 1):
         base, n = lanes.base[step], lanes.base[step + 1] - lanes.base[step]
+        for j in range(n):
+            peaks[base + j] = _ILLEGAL
         for label in range(width):
             row = base * width + label * n
             for j in range(n):
@@ -74,7 +75,7 @@ def pack(lanes: Lanes, scores: Array, opens: Array, closes: Array, packed: Array
                 packed[row + j] -= peaks[base + j]
 
 
-@kernel
+@leaf
 def unpack(lanes: Lanes, packed: Array, width: U64, out: Array) -> None:
     """packed [width] -> out [tokens * width]"""
     for sentence in lanes.order:
@@ -151,7 +152,7 @@ def viterbi(
                 path[token] = states.label[state]
 
 
-@kernel
+@leaf
 def forward(lanes: Lanes, states: States, width: U64, sums: Sums) -> None:
     """alpha[i, t] = scale[i] * emission[i, t] * sum over edges s -> t of alpha[i-1, s] * potential[e]"""
     size, alpha, scale, emission = U64(len(states.label)), sums.alpha, sums.scale, sums.emission
@@ -184,7 +185,7 @@ def forward(lanes: Lanes, states: States, width: U64, sums: Sums) -> None:
             before, m = base * size, n
 
 
-@kernel
+@leaf
 def _onward(states: States, width: U64, sums: Sums, state: U64, base: U64, n: U64, out: Array) -> None:
     """out [n] = scale[i] * emission[i, t] * beta[i, t]: the weight of all that follows an edge into t"""
     row, emitted = base * U64(len(states.label)) + state * n, base * width + states.label[state] * n
@@ -214,7 +215,7 @@ def backward(lanes: Lanes, states: States, width: U64, sums: Sums) -> None:
             n = m
 
 
-@kernel
+@leaf
 def marginals(lanes: Lanes, states: States, width: U64, sums: Sums, out: Array) -> None:
     """out, packed [labels] += alpha * beta of each label's states"""
     size = U64(len(states.label))

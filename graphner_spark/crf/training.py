@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from graphner_spark.crf.costs import costs_of
 from graphner_spark.crf.examples import Examples
 from graphner_spark.crf.features import Extractor, extract
 from graphner_spark.crf.labels import Labels
@@ -15,6 +16,8 @@ from graphner_spark.crf.likelihood import Likelihood
 from graphner_spark.crf.model import Crf
 from graphner_spark.crf.settings import CrfSettings
 from graphner_spark.crf.weights import Tables, Vocabulary
+
+_NEGLIGIBLE = 0.01
 
 
 def fit(
@@ -30,17 +33,20 @@ def fit(
     tokens = examples.tokens
     lattice = Lattice(Labels(types, settings.scheme), settings.order)
     features = extract(tokens, extractors)
-    vocabulary = Vocabulary.of(features, settings.min_count)
+    vocabulary = Vocabulary.of(features)
     rows = vocabulary.look_up(features, len(tokens.words), len(tokens))
     gold = lattice.labels.encode(examples.spans, len(tokens))
     if settings.trainer != "lbfgs":
         from graphner_spark.crf import crfsuite  # slow to import
 
         tables = crfsuite.tables_of(crfsuite.trained(tokens, rows, gold, settings), lattice, vocabulary, rows)
-        return _pruned(Crf(lattice, extractors, vocabulary, tables), settings.prune)
+        return _pruned(Crf(lattice, extractors, vocabulary, tables))
     # BLAS on one thread: its sums, and so the model, would otherwise depend on the number of cores.
     with ThreadPoolExecutor(2) as pool, threadpool_limits(1):
-        loss = Likelihood(lattice, tokens, vocabulary, rows, gold, l2=settings.l2, margin=settings.margin, pool=pool)
+        costs = costs_of(examples, lattice.labels, gold)
+        loss = Likelihood(
+            lattice, tokens, vocabulary, rows, gold, costs, l2=settings.l2, margin=settings.margin, pool=pool
+        )
         point = np.zeros(loss.size, np.float32)
         if start is not None:
             _carry_over(start, vocabulary, loss.tables(point))
@@ -48,7 +54,7 @@ def fit(
         point = minimise(
             loss, point, iterations=settings.iterations, tolerance=settings.tolerance, watch=lambda _: advance()
         )
-    return _pruned(Crf(lattice, extractors, vocabulary, loss.tables(point * loss.scale)), settings.prune)
+    return _pruned(Crf(lattice, extractors, vocabulary, loss.tables(point * loss.scale)))
 
 
 def _carry_over(start: Crf, vocabulary: Vocabulary, tables: Tables) -> None:
@@ -58,9 +64,9 @@ def _carry_over(start: Crf, vocabulary: Vocabulary, tables: Tables) -> None:
     tables.dense[:], tables.transitions[:] = start.tables.dense, start.tables.transitions
 
 
-def _pruned(crf: Crf, least: float) -> Crf:
+def _pruned(crf: Crf) -> Crf:
     """Without the features whose weights are all next to nothing: most of them, and they cost cache misses."""
-    window, local = (np.abs(table).max(axis=1) > least for table in crf.tables[:2])
+    window, local = (np.abs(table).max(axis=1) > _NEGLIGIBLE for table in crf.tables[:2])
     vocabulary = Vocabulary(crf.vocabulary.window[window[1:]], crf.vocabulary.local[local[1:]])
     window[0] = local[0] = True
     tables = Tables(crf.tables.window[window], crf.tables.local[local], *(table.copy() for table in crf.tables[2:]))

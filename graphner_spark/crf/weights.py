@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel
+from graphner_spark.compiled import Array, kernel, leaf, prefetch
 from graphner_spark.crf.features import REACH, WINDOW, Features
 from graphner_spark.hashing import U64, Index, number
 from graphner_spark.text.words import BOUNDARY
@@ -156,12 +156,12 @@ def _spread_own(word_gradient: Array, rows: Array, offsets: Array, local: Array)
                 local[rows[i], label] += value
 
 
-@kernel
+@leaf
 def _table_start(word: Array, token: int, stop: int, width: U64) -> U64:
     return U64(word[U64(token)] if token < stop else BOUNDARY) * U64(WINDOW) * width
 
 
-@kernel
+@leaf
 def _score_tokens(
     word_scores: Array, local: Array, word: Array, rows: Array, sentences: Array, width: U64, out: Array
 ) -> None:
@@ -183,9 +183,10 @@ def _score_tokens(
                 )
             at += width
     for column in range(len(rows)):
-        at = U64(0)
+        at, last = U64(0), U64(rows.shape[1] - 1)
         for token in range(U64(sentences[0]), U64(sentences[-1])):
             row = U64(rows[column, token]) * width
+            prefetch(local, np.int64(rows[column, min(token + U64(16), last)]) * np.int64(width))
             for k in range(width):
                 out[at + k] += local[row + k]
             at += width

@@ -1,14 +1,12 @@
 """From context counts to vectors: positive PMI, then a truncated SVD fitted on the commonest words."""
 
-import os
-
 import numpy as np
 from scipy import sparse
 
 from graphner_spark.compiled import Array, owners
 
 FITTED_WORDS = 20_000  # bounds what the driver holds
-_CONTEXTS_KEPT = int(os.environ.get("KEPT", 500))
+_CONTEXTS_KEPT = 500
 
 
 def positive_pmi(counts: sparse.csr_array, word_counts: Array, shares: Array) -> sparse.csr_array:

@@ -1,6 +1,5 @@
 """Word vectors with their clusters, as a feature extractor for the CRF."""
 
-import os
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +13,7 @@ from graphner_spark.hashing import Index, number
 from graphner_spark.text import Tokens
 from graphner_spark.text.words import BOUNDARY, Words
 
+_LENGTH = 4  # of a vector as a feature: at unit length the CRF's penalty would all but silence it
 _CLUSTERED_WORDS = 40_000
 _LEAST_FOR_FALLBACK = (1, 2, 5)  # known words behind each kind of fallback key
 
@@ -41,7 +41,7 @@ class Embeddings:
 
     def __call__(self, tokens: Tokens, features: Features) -> None:
         rows = self.rows(tokens.words)
-        features.dense.append(self.vectors[rows] * np.float32(float(os.environ.get("VS", 1)) / 127))
+        features.dense.append(self.vectors[rows] * np.float32(_LENGTH / 127))
         for level, clusters in enumerate(self.hierarchy[:, self.leaves[rows]]):
             hashes = (clusters.astype(np.uint64) + np.uint64(1)) * (template(f"cluster {level}") | np.uint64(1))
             features.window.append(np.where(rows > 0, hashes, np.uint64(0)))

@@ -24,7 +24,7 @@ _LONGEST_LINE = 1 << 20
 def read_vectors(path: str, settings: EmbeddingSettings, seed: int) -> tuple[Embeddings, Counter[str]]:
     """The first `max_words` words, which these files give commonest first, reduced to `dimensions` if wider."""
     with files.open_bytes(path) as raw:
-        entries = _entries(io.BufferedReader(raw, _LONGEST_LINE), path)  # type: ignore[type-var]
+        entries = _entries(io.BufferedReader(raw, _LONGEST_LINE), path)  # type: ignore[arg-type]
         kept = list(islice(entries, settings.max_words))
         counts = Counter({"left out: past max_words": sum(1 for _ in entries)})
     if not kept:
@@ -32,7 +32,7 @@ def read_vectors(path: str, settings: EmbeddingSettings, seed: int) -> tuple[Emb
     keys = keys_of(Words.of(word.decode(errors="replace") for word, _ in kept))
     _, first = number(keys[0])
     counts["left out: an earlier word differs only in case"] = len(kept) - len(first)
-    vectors = np.array([_numbers(*kept[row], path) for row in first])
+    vectors = np.array([_numbers(*kept[row], path) for row in first.tolist()])
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
     if vectors.shape[1] > settings.dimensions:
         _, axes = np.linalg.eigh(np.cov(vectors, rowvar=False, bias=True))

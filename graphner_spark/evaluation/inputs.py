@@ -34,6 +34,7 @@ def read_system(path: str, gold: pa.Table, settings: InputSettings) -> tuple[pa.
     if folder.endswith("/mentions") and finished_run(folder.removesuffix("/mentions")):
         folder = folder.removesuffix("/mentions")
     run = finished_run(folder)
+    tagged: frozenset[str] | None
     if run and "mentions" in run["parts"]:
         mentions, tagged, counts = _from_output(folder, gold, settings)
     else:

@@ -45,7 +45,7 @@ def _mount(root: str) -> tuple[fs.FileSystem, str]:
     return fs.FileSystem.from_uri(root + "/")
 
 
-def _locate(path: str) -> tuple[fs.FileSystem, str]:
+def locate(path: str) -> tuple[fs.FileSystem, str]:
     if uri := _URI.match(path):
         system, base = _mount(uri[1])
         return system, f"{base.rstrip('/')}/{uri[2]}" if base else uri[2]
@@ -70,14 +70,14 @@ def wrong_encoding(path: str, encoding: str) -> InputError:
 
 def info(path: str) -> fs.FileInfo:
     with _blame(path):
-        system, inner = _locate(path)
+        system, inner = locate(path)
         return system.get_file_info(inner)
 
 
 def list_folder(folder: str, *, recursive: bool = False) -> tuple[list[Entry], list[str]]:
     """The files and subfolders of a folder, sorted. A link to nothing is a file, so that reading it fails by name."""
     with _blame(folder):
-        system, inner = _locate(folder or "/")
+        system, inner = locate(folder or "/")
         found = system.get_file_info(fs.FileSelector(inner, recursive=recursive, allow_not_found=True))
     skip = len(inner.rstrip("/"))
     entries, subfolders = [], []
@@ -104,7 +104,7 @@ def is_gzipped(raw: pa.NativeFile) -> bool:
 def open_raw(path: str) -> Iterator[pa.NativeFile]:
     """The file as stored, seekable. A failure inside the block becomes an InputError that names the file."""
     with _blame(path):
-        system, inner = _locate(path)
+        system, inner = locate(path)
         with system.open_input_file(inner) as raw:
             yield raw
 
@@ -140,10 +140,10 @@ def verify(path: str, checksum_path: str) -> None:
 
 
 def make_folder(folder: str) -> None:
-    system, inner = _locate(folder)
+    system, inner = locate(folder)
     system.create_dir(inner, recursive=True)
 
 
 def create(path: str) -> pa.NativeFile:
-    system, inner = _locate(path)
+    system, inner = locate(path)
     return system.open_output_stream(inner, compression=None, buffer_size=1 << 16)

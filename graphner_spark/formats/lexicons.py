@@ -50,7 +50,9 @@ def _plain(path: str, encoding: str) -> pa.Array:
     with files.open_text(path, encoding) as stream:
         names = pc.utf8_trim_whitespace(pa.array(stream.read().split("\n")))
     if (line := pc.index(pc.match_substring(names, "\t"), True).as_py()) >= 0:
-        raise InputError(f"{path}, line {line + 1}: it has several columns, and no header that calls one name or symbol")
+        raise InputError(
+            f"{path}, line {line + 1}: it has several columns, and no header that calls one name or symbol"
+        )
     return names
 
 
@@ -68,12 +70,20 @@ def _table(path: str, column: str, settings: InputSettings, counts: Counter[str]
         table = table.filter(pc.invert(pc.match_substring_regex(status, _WITHDRAWN, ignore_case=True)))
         counts["row left out: withdrawn"] += len(status) - len(table)
     kinds = delimited.column(table, "kind")
-    groups = [table] if kinds is None else [table.filter(pc.equal(kinds, kind)) for kind in sorted(kinds.unique().to_pylist())]
+    groups = (
+        [table]
+        if kinds is None
+        else [table.filter(pc.equal(kinds, kind)) for kind in sorted(kinds.unique().to_pylist())]
+    )
     return [_names(group) for group in groups]
 
 
 def _names(table: pa.Table) -> pa.Array:
     cells = [(delimited.column(table, name), separator) for name, separator in _COLUMNS.items()]
     return pa.concat_arrays(
-        [pc.split_pattern_regex(names, separator).flatten() if separator else names for names, separator in cells if names is not None]
+        [
+            pc.split_pattern_regex(names, separator).flatten() if separator else names
+            for names, separator in cells
+            if names is not None
+        ]
     )

@@ -12,6 +12,10 @@ from graphner_spark.graph.vectors import UNIT
 from graphner_spark.hashing import Index
 
 
+def edge_weight(similarity: Any, settings: PropagationSettings) -> Any:
+    return (similarity / float(UNIT**2)) ** settings.sharpness
+
+
 def equation_2(
     labelled: Any, reference: Any, pull: Any, weight: Any, labels: int, settings: PropagationSettings
 ) -> Any:
@@ -29,7 +33,7 @@ def propagate(vertices: pa.Table, edges: pa.Table, settings: PropagationSettings
 
     index, initial = Index(vertices["vertex"].to_numpy()), column_matrix(vertices["belief"])
     ends = [index.rows(edges[name].to_numpy()).astype(np.int64) - 1 for name in ("vertex", "neighbour")]
-    weights = sparse.csr_array((edges["similarity"].to_numpy() / UNIT**2, ends), (len(vertices),) * 2)
+    weights = sparse.csr_array((edge_weight(edges["similarity"].to_numpy(), settings), ends), (len(vertices),) * 2)
     labelled, total = vertices["labelled"].to_numpy()[:, None].astype(float), weights.sum(axis=1)[:, None]
     beliefs = initial
     for _ in range(settings.rounds):

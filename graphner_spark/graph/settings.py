@@ -1,8 +1,8 @@
 """Settings of the graph and of propagation over it."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from graphner_spark.config import Section
 
@@ -18,10 +18,17 @@ class GraphSettings(Section):
     k: int = Field(10, ge=0, le=100)
     search: Literal["auto", "lsh", "exact"] = "auto"
     minhash: Literal["weighted", "jaccard"] = "weighted"
-    tables: int = Field(16, ge=1, le=MAX_TABLES)
+    tables: int = Field(8, ge=1, le=MAX_TABLES)
     window: int = Field(10, ge=1, le=1000)
-    refinements: int = Field(1, ge=0, le=10)
+    refinements: int = Field(0, ge=0, le=10)
     block_vertices: int = Field(1_000_000, ge=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _thorough_for_the_papers_graph(cls, given: Any) -> Any:
+        """F hardly depends on recall, so the default search is light; whoever keeps every trigram wants the graph."""
+        is_papers = isinstance(given, dict) and given.get("vertices") == "all"
+        return {"tables": 16, "refinements": 1} | given if is_papers else given
 
     @property
     def uncertain_below(self) -> float:
@@ -39,8 +46,9 @@ class GraphSettings(Section):
 
 class PropagationSettings(Section):
     alpha: float = Field(0.02, ge=0, le=1)
-    mu: float = Field(1e-6, ge=0)
+    mu: float = Field(1e-4, ge=0)
     nu: float = Field(1e-6, gt=0)
+    sharpness: float = Field(6.0, gt=0, le=20)  # an edge's weight is its cosine to this power
     rounds: int = Field(2, ge=0)
     tolerance: float = Field(0.0, ge=0)
 

@@ -1,6 +1,5 @@
 """PMI vectors of trigrams, and the labelled text whose statistics they are measured against."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -30,7 +29,7 @@ from graphner_spark.text.words import BOUNDARY
 FEATURE_BITS = U64(48)
 FEATURE_MASK = U64((1 << 48) - 1)
 UNIT = 32767
-MAX_ENTRIES = int(os.environ.get("ME", 96))
+MAX_ENTRIES = 96
 
 VERTICES = pa.schema(
     [
@@ -77,9 +76,6 @@ class Representation:
         counts.local[0] = 0
         # -log P(feature); a feature never seen counts as seen once. Zero leaves a feature out.
         self._window, self._local = (np.log(len(text.word) / np.maximum(table, 1)) for table in counts[:2])
-        if os.environ.get("UNK"):
-            self._window[counts.window < 2] *= float(os.environ["UNK"])
-            self._local[counts.local < 2] *= float(os.environ["UNK"])
         self._templates = np.array([LEMMA]) if settings.representation == "lexical" else np.arange(len(text.window))
         if settings.representation == "lexical":
             self._local[:] = 0

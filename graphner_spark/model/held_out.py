@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from graphner_spark.compiled import Array
 from graphner_spark.crf import consistency
+from graphner_spark.crf.costs import FULL, costs_of
 from graphner_spark.crf.decoding import Scored
 from graphner_spark.crf.examples import examples_of
 from graphner_spark.crf.labels import Spans
-from graphner_spark.crf.likelihood import margin_costs
 from graphner_spark.evaluation.scores import Gold, Score
 from graphner_spark.graph.mixing import mixed_path, uncertain_tokens
 from graphner_spark.graph.propagation import propagate
@@ -28,8 +28,8 @@ from graphner_spark.settings import Settings
 from graphner_spark.text import tokenise
 from graphner_spark.text.abbreviations import abbreviations
 
-# The paper's choice comes first, and wins a tie.
-_ALPHAS, _MU_NU, _ROUNDS = (0.02, 0.1, 0.3, 0.6), ((1e-6, 1e-6), (1e-4, 1e-6), (1e-6, 1e-5)), (2, 1, 3)
+# The earlier wins a tie. While mu is this small, only its ratio to nu matters.
+_ALPHAS, _MU_NU, _ROUNDS = (0.02, 0.1, 0.3), ((1e-4, 1e-6), (1e-4, 1e-7), (1e-5, 1e-6)), (1, 2)
 
 
 def choose(model: Model, documents: pa.Table, settings: Settings) -> tuple[Model, dict[str, Any]]:
@@ -60,9 +60,10 @@ def _consistency_weights(model: Model, documents: pa.Table, settings: Settings) 
     scored = model.scored(examples.tokens, model.crf.scores(examples.tokens))
     evidence = consistency.gather(scored, scored.mentions(scored.viterbi()), abbreviations(examples.tokens))
     gold = labels.encode(examples.spans, len(examples.tokens))
-    return tuple(
-        consistency.fit_weights(scored, evidence, gold, margin_costs(len(labels), settings.crf.margin)).tolist()
+    costs = costs_of(examples, labels, gold) * np.float32(
+        settings.crf.margin / FULL * (settings.crf.trainer == "lbfgs")
     )
+    return tuple(consistency.fit_weights(scored, evidence, gold, costs).tolist())
 
 
 def _trials(model: Model, scored: Scored, settings: Settings) -> Iterator[tuple[PropagationSettings, Spans, Array]]:

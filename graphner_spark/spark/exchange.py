@@ -47,7 +47,7 @@ def send(kind: str, rows: pa.Table, block: Array, blocks: int) -> Iterator[pa.Re
     """PARCELS that take each row to its block."""
     order, bounds = _by_block(block, blocks)
     rows = rows.combine_chunks()
-    for number in np.flatnonzero(np.diff(bounds)):
+    for number in np.flatnonzero(np.diff(bounds)).tolist():
         yield from _parcels(kind, rows.take(order[bounds[number] : bounds[number + 1]]), number, blocks)
 
 
@@ -61,7 +61,7 @@ def send_copies(kind: str, rows: pa.Table, lists: list[str], block: Array, block
     values = {name: list_values(rows[name])[0] for name in lists}
     owner, others = owners(list_values(rows[lists[0]])[1]), rows.drop_columns(lists).combine_chunks()
     order, bounds = _by_block(block, blocks)
-    for number in np.flatnonzero(np.diff(bounds)):
+    for number in np.flatnonzero(np.diff(bounds)).tolist():
         items = order[bounds[number] : bounds[number + 1]]
         heads = np.flatnonzero(np.diff(owner[items], prepend=-1))
         copies = others.take(owner[items[heads]])

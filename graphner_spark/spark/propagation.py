@@ -4,9 +4,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from graphner_spark import folders
-from graphner_spark.graph.propagation import equation_2
+from graphner_spark.graph.propagation import edge_weight, equation_2
 from graphner_spark.graph.settings import PropagationSettings
-from graphner_spark.graph.vectors import UNIT
 from graphner_spark.spark.frames import cut
 
 _FIXED = float(1 << 40)  # sums are of integers, so that their order does not matter
@@ -16,9 +15,9 @@ _ROUNDS_A_CUT = 4
 def propagate(
     vertices: DataFrame, edges: DataFrame, labels: int, settings: PropagationSettings, work: str
 ) -> DataFrame:
-    """`vertex` and `belief` after `rounds` rounds, or once no belief moves by `tolerance`. `work` is a scratch folder."""
+    """`vertex` and `belief` after `rounds` rounds, or once no belief moves by `tolerance`. `work` is for scratch."""
     start = vertices.select("vertex", "labelled", "belief")
-    weighted = edges.select("vertex", "neighbour", (F.col("similarity") / float(UNIT**2)).alias("weight"))
+    weighted = edges.select("vertex", "neighbour", edge_weight(F.col("similarity"), settings).alias("weight"))
     beliefs, kept = start.drop("labelled"), None
     for number in range(1, settings.rounds + 1):
         before, beliefs = beliefs, _round(start, weighted, beliefs, labels, settings)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel
+from graphner_spark.compiled import Array, kernel, leaf
 from graphner_spark.text.characters import DIGIT, LOWER
 from graphner_spark.text.sentences import TOUCHING
 from graphner_spark.text.tokens import Tokens
@@ -68,7 +68,7 @@ def _definitions(text: _Text, brackets: Array, starts: Array, stops: Array) -> A
     return out[:count]
 
 
-@kernel
+@leaf
 def _long_form(text: _Text, first: int, stop: int, earliest: int, long_stop: int) -> int:
     """The first token of the shortest run before `long_stop` that spells the short form from a word's start, or -1."""
     offsets, size, letters = text.offsets, 0, 0

@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from graphner_spark.compiled import Array, kernel, offsets_of, one_array, owners, string_buffers, substrings
+from graphner_spark.compiled import Array, kernel, leaf, offsets_of, one_array, owners, string_buffers, substrings
 from graphner_spark.hashing import SEED, U64, mix, number, step
-from graphner_spark.text.characters import BREAK, KINDS, MARK, SPACE, SYMBOL, TABLE_SIZE
+from graphner_spark.text.characters import BREAK, DIGIT, KINDS, MARK, SPACE, SYMBOL, TABLE_SIZE
 from graphner_spark.text.sentences import LINE, SPACED, TOUCHING, sentence_starts
 from graphner_spark.text.words import Words
-
 
 # [kind, next kind] whether the next character continues the token. A combining mark stays with what it marks.
 _JOINS = np.zeros((8, 8), np.bool_)
@@ -102,7 +101,7 @@ def tokenise(texts: pa.Array | pa.ChunkedArray, *, split: bool = True) -> Tokens
     return Tokens(data, byte, start, gap, word, words, word_bytes, sentences, documents)
 
 
-@kernel
+@leaf
 def _decode(data: Array, at: int) -> tuple[int, int]:
     """The code point at a byte of valid UTF-8, and its length."""
     lead = np.int64(data[U64(at)])
@@ -115,7 +114,7 @@ def _decode(data: Array, at: int) -> tuple[int, int]:
     return point, length
 
 
-@kernel
+@leaf
 def _scan(
     data: Array,
     bounds: Array,
@@ -145,6 +144,10 @@ def _scan(
             while True:
                 state = step(state, point)
                 at, origin = at + length, origin + length - 1
+                # ASCII letters and digits, which are nearly all of a word, need no decoding.
+                while kind > SYMBOL and at < limit and data[U64(at)] < 0x80 and kinds[data[U64(at)]] >= DIGIT:
+                    state = step(state, data[U64(at)])
+                    at += 1
                 if at >= limit:
                     break
                 point, length = _decode(data, at)

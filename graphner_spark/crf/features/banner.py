@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel, offsets_of
+from graphner_spark.compiled import Array, kernel, leaf, offsets_of
 from graphner_spark.crf.features.base import Features, template
 from graphner_spark.hashing import U64, mix, pair, step
 from graphner_spark.text import Tokens
@@ -65,7 +65,7 @@ def _own_features(words: Words) -> tuple[Array, Array]:
     return values, offsets
 
 
-@kernel
+@leaf
 def _hash(seed: U64, characters: Array, first: int, stop: int) -> U64:
     state = seed
     for i in range(first, stop):
@@ -73,7 +73,7 @@ def _hash(seed: U64, characters: Array, first: int, stop: int) -> U64:
     return mix(state)
 
 
-@kernel
+@leaf
 def _lemma_end(folded: Array, first: int, stop: int) -> int:
     """Where a word ends without its -s, -ed, -ing and final -e or -y: crude, but the same for a word's forms."""
     size = stop - first

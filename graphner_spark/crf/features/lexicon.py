@@ -4,7 +4,6 @@ A name is a sequence of pieces: runs of letters, runs of digits, and symbols. Le
 plural s do not count, and a Greek letter equals its name, so "IL-1β" matches "il1 beta".
 """
 
-import os
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -48,8 +47,7 @@ class Lexicon:
         spelling = _spelling(words.kinds, words.offsets)
         _match(tokens.word, tokens.sentences, *_pieces(words), spelling, names.slots, self.lists, self.prefixes, out)
         features.token += list(out)
-        if os.environ.get("PARTS", "1") == "1":
-            features.window.append(_name_parts(self.roles[parts.rows(words.lower)]))
+        features.window.append(_name_parts(self.roles[parts.rows(words.lower)]))
 
 
 def compile_lexicon(lists: Sequence[pa.Array]) -> Lexicon:

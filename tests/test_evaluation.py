@@ -1,0 +1,47 @@
+import random
+
+import pyarrow as pa
+import pytest
+
+from graphner_spark.evaluation.scores import SPAN, Gold, Score, distinct
+from graphner_spark.formats.records import Mention, Record, to_batch
+
+
+def gold_of(mentions, alternatives):
+    record = Record("d", "x" * 40, mentions=[Mention(*span, "Gene") for span in mentions])
+    record.alternatives = None if alternatives is None else [Mention(*span, "Gene") for span in alternatives]
+    return Gold(pa.Table.from_batches([to_batch([record])]))
+
+
+def predicted(spans):
+    return distinct(
+        pa.table([["d"] * len(spans), [s for s, _ in spans], [e for _, e in spans], ["Gene"] * len(spans)], SPAN)
+    )
+
+
+@pytest.mark.parametrize(("alternatives", "official"), [([(8, 16)], 1), ([], 0), (None, None)])
+def test_kinase_c_counts_only_as_an_alternative(alternatives, official):
+    report = gold_of([(0, 16)], alternatives).report(predicted([(8, 16)]))
+    assert (
+        report["strict"]
+        == report["by_type"]["Gene"]
+        == {"tp": 0, "fp": 1, "fn": 1, "precision": 0, "recall": 0, "f1": 0}
+    )
+    assert report.get("official", {}).get("tp") == official
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_official_score_equals_its_definition(seed):
+    chance = random.Random(seed)
+    gold, others, found = (
+        {(s, s + chance.randint(1, 4)) for s in chance.choices(range(10), k=chance.randrange(8))} for _ in range(3)
+    )
+    tp = sum((s, e) in found or any(a < e and s < b for a, b in found & others) for s, e in gold)
+    assert gold_of(gold, others).official(predicted(list(found))).score() == Score(
+        tp, len(found - gold - others), len(gold) - tp
+    )
+
+
+def test_the_tasks_own_script_agrees(corpora, graphner):
+    official = graphner("evaluate", corpora / "bc2gm/test", corpora / "bc2gm/scorer-check.eval", "--json")["official"]
+    assert (official["tp"], official["fp"], official["fn"]) == (5249, 655, 1082)
