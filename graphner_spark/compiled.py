@@ -1,5 +1,6 @@
 """How every hot loop is compiled, and zero-copy passage between Arrow and NumPy."""
 
+from functools import partial
 from typing import Any
 
 import numba
@@ -11,11 +12,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 Array = npt.NDArray[Any]
+I64: Any = np.int64  # casts in kernels, where numba and not Python gives a number its type
+U64: Any = np.uint64
 
 # No fast-math: a result must not depend on whether its row fell in a vectorised loop or in the remainder.
-kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
+_compile: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
+kernel = _compile()
 # For a kernel that allocates nothing and is called from a hot loop: passing it an array then counts no references.
-leaf: Any = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+leaf = _compile(_nrt=False)
 
 
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel, leaf, prefetch
+from graphner_spark.compiled import I64, U64, Array, kernel, leaf, prefetch
 
-U64 = np.uint64
 SEED = U64(0xCBF29CE484222325)
 _LOW = U64(0xFFFFFFFF)
 
@@ -122,7 +121,7 @@ def _find(hashes: Array, slots: Array, out: Array) -> None:
     mask = U64(len(slots) - 1)
     for i in range(len(hashes)):
         key = hashes[i]
-        prefetch(slots, np.int64(hashes[U64(min(i + 24, len(hashes) - 1))] & mask))
+        prefetch(slots, I64(hashes[U64(min(i + 24, len(hashes) - 1))] & mask))
         # Two probes with no branch settle nearly every key; whether one is enough is too hard to predict.
         first, second = slots[key & mask], slots[(key + U64(1)) & mask]
         slot = second if (first != 0) & ((first ^ key) > _LOW) else first

@@ -1,3 +1,4 @@
+import sys
 from typing import Annotated
 
 import typer
@@ -22,6 +23,8 @@ def tag(
 
     settings, formats = options.settings(), runs.writers(to)
     opened, files = runs.open_model(model, settings, graph=graph)
+    if graph and opened.propagation.is_off:
+        print("alpha is 1, so the graph would change nothing; set propagation.alpha to use it.", file=sys.stderr)
     graph = opened.labelled is not None and not opened.propagation.is_off
     output = Output(out, runs.identity("tag", opened, files, settings, graph=graph), rebuild=rebuild)
     inputs = runs.find_inputs(paths, settings, output)

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel, leaf
-from graphner_spark.hashing import U64
+from graphner_spark.compiled import I64, U64, Array, kernel, leaf
 
 LANES = 128
 _ONE = U64(1)
@@ -274,14 +273,14 @@ def span_probabilities(
     size = len(states.label)
     mass, next_mass = np.empty(size), np.empty(size)
     for span in range(len(first)):
-        lane, length = np.int64(lanes.lane[sentence[span]]), offsets[span + 1] - offsets[span]
-        step = np.int64(lanes.first_step[sentence[span]]) + first[span] - np.int64(lanes.sentences[sentence[span]])
+        lane, length = I64(lanes.lane[sentence[span]]), offsets[span + 1] - offsets[span]
+        step = I64(lanes.first_step[sentence[span]]) + first[span] - I64(lanes.sentences[sentence[span]])
         base, n = 0, 0
-        for i in range(length + (first[span] + length < np.int64(lanes.sentences[sentence[span] + 1]))):
-            base = np.int64(lanes.base[step + i])
-            n = np.int64(lanes.base[step + i + 1]) - base
+        for i in range(length + (first[span] + length < I64(lanes.sentences[sentence[span] + 1]))):
+            base = I64(lanes.base[step + i])
+            n = I64(lanes.base[step + i + 1]) - base
             for state in range(size):
-                label, value = np.int64(states.label[state]), 0.0
+                label, value = I64(states.label[state]), 0.0
                 if opens[label] if i == length else label == wanted[offsets[span] + i]:
                     if i == 0:
                         value = sums.alpha[base * size + state * n + lane]

@@ -18,6 +18,9 @@ from graphner_spark.crf.settings import CrfSettings
 from graphner_spark.crf.weights import Tables, Vocabulary
 
 _NEGLIGIBLE = 0.01
+_LARGE = (
+    12_000_000  # tokens times labels; past this, word bigrams seen once would fill the memory for a tenth of a point
+)
 
 
 def fit(
@@ -33,7 +36,7 @@ def fit(
     tokens = examples.tokens
     lattice = Lattice(Labels(types, settings.scheme), settings.order)
     features = extract(tokens, extractors)
-    vocabulary = Vocabulary.of(features)
+    vocabulary = Vocabulary.of(features, 1 if len(tokens) * len(lattice.labels) < _LARGE else 2)
     rows = vocabulary.look_up(features, len(tokens.words), len(tokens))
     gold = lattice.labels.encode(examples.spans, len(tokens))
     if settings.trainer != "lbfgs":

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel, leaf, prefetch
+from graphner_spark.compiled import I64, U64, Array, kernel, leaf, prefetch
 from graphner_spark.crf.features import REACH, WINDOW, Features
-from graphner_spark.hashing import U64, Index, number
+from graphner_spark.hashing import Index, number
 from graphner_spark.text.words import BOUNDARY
 
 
@@ -186,7 +186,7 @@ def _score_tokens(
         at, last = U64(0), U64(rows.shape[1] - 1)
         for token in range(U64(sentences[0]), U64(sentences[-1])):
             row = U64(rows[column, token]) * width
-            prefetch(local, np.int64(rows[column, min(token + U64(16), last)]) * np.int64(width))
+            prefetch(local, I64(rows[column, min(token + U64(16), last)]) * I64(width))
             for k in range(width):
                 out[at + k] += local[row + k]
             at += width

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from graphner_spark.compiled import Array, kernel, offsets_of
+from graphner_spark.compiled import U64, Array, kernel, offsets_of
 from graphner_spark.embeddings.keys import KEYS, keys_of
-from graphner_spark.hashing import U64, Index
+from graphner_spark.hashing import Index
 from graphner_spark.text import Tokens
 
 WORD_COUNTS = pa.schema([*((f"key{i}", pa.int64()) for i in range(KEYS)), ("count", pa.int64())])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel
-from graphner_spark.hashing import SEED, U64, mix, step
+from graphner_spark.compiled import U64, Array, kernel
+from graphner_spark.hashing import SEED, mix, step
 from graphner_spark.text.characters import DIGIT, UPPER
 from graphner_spark.text.words import Words
 

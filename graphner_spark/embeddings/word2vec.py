@@ -32,7 +32,7 @@ def read_vectors(path: str, settings: EmbeddingSettings, seed: int) -> tuple[Emb
     keys = keys_of(Words.of(word.decode(errors="replace") for word, _ in kept))
     _, first = number(keys[0])
     counts["left out: an earlier word differs only in case"] = len(kept) - len(first)
-    vectors = np.array([_numbers(*kept[row], path) for row in first.tolist()])
+    vectors = np.array([_numbers(word, values, path) for word, values in map(kept.__getitem__, first)])
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
     if vectors.shape[1] > settings.dimensions:
         _, axes = np.linalg.eigh(np.cov(vectors, rowvar=False, bias=True))

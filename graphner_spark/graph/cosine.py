@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from graphner_spark.compiled import Array, kernel, leaf, prefetch
+from graphner_spark.compiled import I64, U64, Array, kernel, leaf, prefetch
 from graphner_spark.graph.minhash import BUCKET_SHIFT
 from graphner_spark.graph.vectors import FEATURE_BITS, FEATURE_MASK, Vectors
-from graphner_spark.hashing import U64
 
 # `similarity` is the cosine times UNIT ** 2.
 EDGES = pa.schema([("vertex", pa.int64()), ("neighbour", pa.int64()), ("similarity", pa.int32())])
@@ -57,7 +56,7 @@ def offer_all(best: Best, rows: Array, others: Array, values: Array) -> None:
     similarity, neighbour, worst = best
     for i in range(len(rows)):
         if values[i] >= worst[rows[i]]:
-            _insert(similarity, neighbour, worst, np.int64(rows[i]), others[i], np.int64(values[i]))
+            _insert(similarity, neighbour, worst, I64(rows[i]), others[i], I64(values[i]))
 
 
 @leaf
@@ -94,7 +93,7 @@ def _dot(entries: Array, first: int, stop: int, table: Array, multiplier: np.uin
         entry = entries[i]
         other = table[_slot(entry, multiplier)]
         total += (entry >> FEATURE_BITS) * (other >> FEATURE_BITS) if (entry ^ other) & FEATURE_MASK == 0 else U64(0)
-    return np.int64(total)
+    return I64(total)
 
 
 @leaf

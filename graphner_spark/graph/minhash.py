@@ -6,10 +6,10 @@ in the table and first hash share a bucket.
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel
+from graphner_spark.compiled import I64, U64, Array, kernel
 from graphner_spark.graph.settings import GraphSettings
 from graphner_spark.graph.vectors import FEATURE_BITS, FEATURE_MASK, Vectors
-from graphner_spark.hashing import U64, pair
+from graphner_spark.hashing import pair
 
 BUCKET_SHIFT = U64(30)
 _HASHES = 3  # to a table
@@ -48,7 +48,7 @@ def _weighted(vectors: Vectors, first: Array, second: Array, out: Array) -> None
         least[:] = np.inf
         chosen[:] = 0
         for entry in vectors.entries[vectors.starts[vertex] : vectors.stops[vertex]]:
-            weight = np.float32(np.int64(entry >> FEATURE_BITS))
+            weight = np.float32(I64(entry >> FEATURE_BITS))
             cost, low, high = (
                 np.float32(1) / (weight * weight),
                 np.uint32(entry),

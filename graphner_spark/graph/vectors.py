@@ -7,7 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from graphner_spark.compiled import Array, binaries_of, binary_values, kernel, offsets_of, one_array, owners, ranges
+from graphner_spark.compiled import (
+    I64,
+    U64,
+    Array,
+    binaries_of,
+    binary_values,
+    kernel,
+    offsets_of,
+    one_array,
+    owners,
+    ranges,
+)
 from graphner_spark.crf.features import REACH, WINDOW, Features
 from graphner_spark.crf.features.banner import LEMMA, HashedText
 from graphner_spark.crf.weights import Rows, Tables, Vocabulary, totals
@@ -20,7 +31,7 @@ from graphner_spark.graph.trigrams import (
     matrix_column,
     vertex_ids,
 )
-from graphner_spark.hashing import U64, Index, hash_ranges
+from graphner_spark.hashing import Index, hash_ranges
 from graphner_spark.text import tokenise
 from graphner_spark.text.words import BOUNDARY
 
@@ -235,17 +246,17 @@ def _pmi(weighted: _Weighted, token: Array, words: Array, groups: Array, entries
         for i in range(distinct):
             slots[used[i]] = 0
             pmi = weight[i] + logs[min(seen[i], contexts)] - logs[contexts]
-            packed[size] = U64(np.int64(max(pmi, 0) * 1024)) << FEATURE_BITS | feature[i] & FEATURE_MASK
+            packed[size] = U64(I64(max(pmi, 0) * 1024)) << FEATURE_BITS | feature[i] & FEATURE_MASK
             size += packed[size] > FEATURE_MASK
         first = max(size - MAX_ENTRIES, 0)
         if first:
             packed[:size].sort()
         square = 0
         for i in range(first, size):
-            square += np.int64(packed[i] >> FEATURE_BITS) ** 2
+            square += I64(packed[i] >> FEATURE_BITS) ** 2
         scale = UNIT / np.sqrt(square)
         for i in range(first, size):
-            unit = np.int64(np.int64(packed[i] >> FEATURE_BITS) * scale + 0.5)
+            unit = I64(I64(packed[i] >> FEATURE_BITS) * scale + 0.5)
             entries[written] = U64(unit) << FEATURE_BITS | packed[i] & FEATURE_MASK
             written += 1
         offsets[vertex + 1] = written

@@ -1,7 +1,8 @@
 """The one tagger, whatever calls it: Python, a command or an executor."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,19 +70,26 @@ class Model:
             raise TypeError("tag takes a list of texts; for one, use tag([text])")
         if not isinstance(texts, pa.Array | pa.ChunkedArray):
             texts = pa.array(texts if hasattr(texts, "__len__") else list(texts), pa.large_string(), from_pandas=True)
-        tables = [MENTIONS.empty_table()]
-        for first, batch in _batches(one_array(texts.cast(pa.large_string()))):
-            reading = self.read(tokenise(batch))
+        texts, tables = one_array(texts.cast(pa.large_string())), [MENTIONS.empty_table()]
+        for batch in self.batches(texts):
+            reading = self.read(tokenise(texts[batch]))
             found = self.found(reading.scored, reading.spans)
             columns = {
                 **{name: found[name] for name in found.column_names},
-                "doc_id": pa.array(found["row"].to_numpy() + first).cast(pa.string()),
+                "doc_id": pa.array(found["row"].to_numpy() + batch.start).cast(pa.string()),
                 "section": pa.nulls(len(found), pa.string()),
                 "model": pa.repeat(self.name, len(found)),
                 "long_form": long_forms(found, definitions(reading.scored.tokens, reading.defined)),
             }
             tables.append(pa.table([columns[name] for name in MENTIONS.names], schema=MENTIONS))
         return pa.concat_tables(tables)
+
+    def batches(self, texts: pa.Array) -> list[slice]:
+        """Runs of texts whose lattice scores take about the same memory, however many labels there are."""
+        _, bounds = string_buffers(texts)
+        size = _BATCH_BYTES * 9 // max(len(self.crf.lattice.labels), 9)
+        cuts = np.searchsorted(bounds, np.arange(bounds[0] + size, bounds[-1] - size // 4, size))
+        return [slice(*run) for run in pairwise(sorted({0, *cuts.tolist(), len(texts)}))]
 
     def scored(self, tokens: Tokens, scores: Array) -> Scored:
         return Scored(tokens, scores, self.crf.lattice, self.crf.tables.transitions)
@@ -132,10 +140,3 @@ def long_forms(mentions: pa.Table, defined: pa.Table) -> pa.Array:
     _, first = number(short)
     row = Index(short[first]).rows(keys(mentions))
     return one_array(defined["long_form"]).take(pa.array(np.append(0, first)[row], mask=row == 0))
-
-
-def _batches(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:
-    _, bounds = string_buffers(texts)
-    cuts = np.unique(np.append(np.searchsorted(bounds, np.arange(bounds[0], bounds[-1], _BATCH_BYTES)), len(texts)))
-    for first, stop in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
-        yield first, texts[first:stop]

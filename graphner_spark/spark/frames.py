@@ -69,5 +69,5 @@ def write_parquet(frame: DataFrame, path: str) -> None:
 
 def cut(frame: DataFrame, path: str) -> DataFrame:
     """The same rows with their lineage cut. Unlike a local checkpoint, this survives the loss of an executor."""
-    frame.write.parquet(hadoop_path(path), compression="lz4")
+    frame.write.option("parquet.enable.dictionary", False).parquet(hadoop_path(path), compression="snappy")
     return read_parquet(frame.sparkSession, path, frame)

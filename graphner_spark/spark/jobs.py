@@ -40,16 +40,19 @@ class Job:
     def _cores(self) -> int:
         return self.spark.sparkContext.defaultParallelism
 
-    @property
-    def _buckets(self) -> int:
-        return reading.bucket_count(self.sources, self._cores)
+    def _buckets(self, graph_of: Model | None = None) -> int:
+        """For the graph, a record also holds scores and occurrences for its uncertain sentences, or for all."""
+        growth = 1.0
+        if graph_of:
+            growth = len(graph_of.crf.lattice.labels) * (0.4 if graph_of.graph.vertices == "uncertain" else 4)
+        return reading.bucket_count(self.sources, self._cores, growth)
 
     def tag(
         self, model: Model, files: Files, output: Output, *, graph: bool, to: Sequence[str], with_text: bool
     ) -> dict[str, Any]:
         """`model` is what `files` hold, with the graph's settings for this run."""
         shared = self._shared(model, files)
-        documents, counts = self._first_pass(shared, output, graph=graph, with_text=with_text or bool(to))
+        documents, counts = self._first_pass(shared, output, model if graph else None, with_text=with_text or bool(to))
         details: dict[str, Any] = {"with_text": with_text}
         if graph and counts["uncertain tokens"]:
             from_labelled = model.propagation.moves_labelled(model.graph.k)
@@ -57,7 +60,9 @@ class Job:
             with self.progress.stage("propagate and decode"):
                 labels = len(model.crf.lattice.labels)
                 beliefs = propagate(built.vertices, built.edges, labels, model.propagation, output.work)
-                documents = cut(tagging.decoded(documents, beliefs, shared, self._buckets), f"{output.work}/decoded")
+                documents = cut(
+                    tagging.decoded(documents, beliefs, shared, self._buckets(model)), f"{output.work}/decoded"
+                )
             details["graph"] = built.sizes
         with self.progress.stage("write"):
             write_parquet(tagging.mentions(documents, model.name), f"{output.staged}/mentions")
@@ -68,7 +73,7 @@ class Job:
         return {"counts": counts, **details}
 
     def graph(self, model: Model, files: Files, output: Output) -> dict[str, Any]:
-        documents, counts = self._first_pass(self._shared(model, files), output, graph=True, with_text=False)
+        documents, counts = self._first_pass(self._shared(model, files), output, model, with_text=False)
         built = self._graph(model, documents, counts, output.staged, from_labelled=True)
         with self.progress.stage("measure"):
             recall = (
@@ -120,7 +125,7 @@ class Job:
 
     def _records(self) -> DataFrame:
         return reading.resolved(
-            reading.read_records(self.spark, self.sources, self.settings.input), RECORDS, self._buckets
+            reading.read_records(self.spark, self.sources, self.settings.input), RECORDS, self._buckets()
         )
 
     def _stored(self, folder: str) -> DataFrame:
@@ -138,13 +143,14 @@ class Job:
         )
 
     def _first_pass(
-        self, model: Shared[Model], output: Output, *, graph: bool, with_text: bool
+        self, model: Shared[Model], output: Output, graph_of: Model | None, *, with_text: bool
     ) -> tuple[DataFrame, Counter[str]]:
+        graph = graph_of is not None
         with self.progress.stage("read and tag"):
             tagged = tagging.tagged(
                 self.spark, self.sources, self.settings.input, model, graph=graph, with_text=with_text
             )
-            records = cut(reading.resolved(tagged, TAGGED, self._buckets), f"{output.work}/records")
+            records = cut(reading.resolved(tagged, TAGGED, self._buckets(graph_of)), f"{output.work}/records")
             sums = {"tokens": "tokens"} | ({"uncertain tokens": "size(occurrences.vertex)"} if graph else {})
             return self._checked(records, output, **sums)
 

@@ -39,7 +39,7 @@ def _round(
 
     # One column a label: Spark compiles plain arithmetic, but interprets functions over arrays.
     pulls = [total(F.col("weight") * F.col("belief")[y]).alias(f"pull{y}") for y in range(labels)]
-    messages = edges.join(beliefs.withColumnRenamed("vertex", "neighbour"), "neighbour", "inner")
+    messages = edges.join(beliefs.withColumnRenamed("vertex", "neighbour").hint("shuffle_hash"), "neighbour", "inner")
     sums = messages.groupBy("vertex").agg(total(F.col("weight")).alias("weight"), *pulls)
     labelled, weight = F.col("labelled").cast("double"), F.coalesce("weight", F.lit(0.0))
     updated = [
@@ -48,7 +48,7 @@ def _round(
         )
         for y in range(labels)
     ]
-    return start.join(sums, "vertex", "left").select("vertex", F.array(*updated).alias("belief"))
+    return start.join(sums.hint("shuffle_hash"), "vertex", "left").select("vertex", F.array(*updated).alias("belief"))
 
 
 def _greatest_change(before: DataFrame, after: DataFrame) -> float:

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +16,7 @@ from graphner_spark.spark.exchange import key_of
 from graphner_spark.spark.frames import Shared, map_batches, numbers, tasks
 
 _TASK_BYTES = 256 << 20
-_BUCKET_BYTES = 32 << 20  # of text; a bucket is sorted and decoded in one task's memory
+_BUCKET_BYTES = 96 << 20  # a bucket is sorted and decoded in one task's memory
 _FILE_COST = 2000  # bytes that could be read in the time it takes to open a file
 
 
@@ -24,7 +24,7 @@ def read_records(
     spark: SparkSession,
     sources: Sequence[Source],
     settings: InputSettings,
-    process: Callable[[pa.RecordBatch], pa.RecordBatch] = lambda records: records,
+    process: Callable[[pa.RecordBatch], Iterable[pa.RecordBatch]] = lambda records: [records],
     schema: pa.Schema = RECORDS,
 ) -> DataFrame:
     """Every record, each batch put through `process` where it is read, so that no text need cross into the JVM."""
@@ -33,7 +33,8 @@ def read_records(
 
     def read(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for task in numbers(batches):
-            yield from map(process, formats.read(shared.get()[task], settings))
+            for records in formats.read(shared.get()[task], settings):
+                yield from process(records)
 
     return map_batches(tasks(spark, len(shares)), read, schema)
 
@@ -50,7 +51,9 @@ def _shared_out(sources: Sequence[Source], cores: int) -> list[list[Source]]:
     return shares
 
 
-def bucket_count(sources: Sequence[Source], cores: int) -> int:
+def bucket_count(sources: Sequence[Source], cores: int, growth: float = 1) -> int:
+    """`growth` is how many times the size of its text a record may come to."""
+
     def text_bytes(source: Source) -> float:
         name = source.path.lower()
         return (
@@ -59,8 +62,8 @@ def bucket_count(sources: Sequence[Source], cores: int) -> int:
             / (4 if "xml" in source.format else 1)
         )
 
-    total = sum(map(text_bytes, sources))
-    return 1 if total < _BUCKET_BYTES / 8 else cores * math.ceil(total / _BUCKET_BYTES / cores)
+    total = growth * sum(map(text_bytes, sources))
+    return 1 if total < _BUCKET_BYTES / 32 else cores * math.ceil(total / _BUCKET_BYTES / cores)
 
 
 def resolved(records: DataFrame, schema: pa.Schema, buckets: int) -> DataFrame:

@@ -20,16 +20,20 @@ _DEFAULTS = {
     "spark.app.name": "graphner",
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.parquet.compression.codec": "zstd",
+    "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",  # no .crc beside each file
     # Rows hold whole documents: read and send few at a time.
     "spark.sql.parquet.columnarReaderBatchSize": "512",
     "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
 }
 _LOCAL_DEFAULTS = {
     "spark.driver.memory": "3g",
+    # On a few cores the optimising compiler competes with the work, so it gets only the hottest code.
+    "spark.driver.extraJavaOptions": "-XX:+IgnoreUnrecognizedVMOptions -XX:+UseParallelGC "
+    "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=20000 "
+    "-XX:Tier4CompileThreshold=500000 -XX:Tier4BackEdgeThreshold=2000000",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
-    "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",  # no .crc beside each file
 }
 _INPUT_ERROR = re.compile(rf"^{re.escape(InputError.__module__)}\.InputError: (.*)", re.MULTILINE)
 _NEED_JAVA = (
@@ -66,7 +70,9 @@ def _start(master: str | None, options: Mapping[str, object], verbose: bool) -> 
     wanted = {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in options.items()}
     master = conf.get("spark.master") or master or wanted.get("spark.master") or "local[*]"
     local = master == "local" or master.startswith("local[")
-    for name, value in (_DEFAULTS | (_LOCAL_DEFAULTS if local else {}) | wanted | {"spark.master": master}).items():
+    for name, value in (
+        _DEFAULTS | (_LOCAL_DEFAULTS if local and not submitted else {}) | wanted | {"spark.master": master}
+    ).items():
         conf.setIfMissing(name, value)
     if local:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)

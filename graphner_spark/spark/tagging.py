@@ -1,6 +1,6 @@
 """The two tagging passes, as Spark stages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -28,13 +28,12 @@ def tagged(
     with_text: bool,
 ) -> DataFrame:
     """TAGGED, for every record."""
-    return read_records(
-        spark,
-        sources,
-        settings,
-        lambda records: first_pass(model.get(), records, graph=graph, with_text=with_text),
-        TAGGED,
-    )
+
+    def tag(records: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+        for batch in model.get().batches(records["text"]):
+            yield first_pass(model.get(), records[batch], graph=graph, with_text=with_text)
+
+    return read_records(spark, sources, settings, tag, TAGGED)
 
 
 def occurrences(documents: DataFrame) -> DataFrame:

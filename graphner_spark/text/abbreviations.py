@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel, leaf
+from graphner_spark.compiled import I64, Array, kernel, leaf
 from graphner_spark.text.characters import DIGIT, LOWER
 from graphner_spark.text.sentences import TOUCHING
 from graphner_spark.text.tokens import Tokens
@@ -51,7 +51,7 @@ def _definitions(text: _Text, brackets: Array, starts: Array, stops: Array) -> A
             if depth == 0 and (character == ord(")") or pause):
                 close = token
                 break
-            depth += np.int64(character == ord("(")) - np.int64(character == ord(")"))
+            depth += I64(character == ord("(")) - I64(character == ord(")"))
             spaces += token > opening + 1 and text.gap[token] != TOUCHING
         if close <= opening + 1 or opening == starts[i]:
             continue

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel
-from graphner_spark.hashing import U64, Index, find, pair
+from graphner_spark.compiled import U64, Array, kernel
+from graphner_spark.hashing import Index, find, pair
 from graphner_spark.text.tokens import Tokens
 
 _LONGEST = 63  # tokens; a longer name is not looked for

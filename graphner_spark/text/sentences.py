@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel
+from graphner_spark.compiled import I64, Array, kernel
 from graphner_spark.text.characters import DIGIT, UPPER
 from graphner_spark.text.words import Words
 
@@ -61,7 +61,7 @@ def _split(word: Array, gap: Array, flags: Array, starts: Array) -> int:
             for j in range(i + 1, min(i + _BRACKET_REACH, size)):
                 if gap[j] == LINE:
                     break
-                depth += np.int64((flags[word[j]] & _OPEN) != 0) - np.int64((flags[word[j]] & _CLOSE) != 0)
+                depth += I64((flags[word[j]] & _OPEN) != 0) - I64((flags[word[j]] & _CLOSE) != 0)
                 if depth == 0:
                     sheltered = j
                     break

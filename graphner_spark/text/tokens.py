@@ -6,8 +6,19 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from graphner_spark.compiled import Array, kernel, leaf, offsets_of, one_array, owners, string_buffers, substrings
-from graphner_spark.hashing import SEED, U64, mix, number, step
+from graphner_spark.compiled import (
+    I64,
+    U64,
+    Array,
+    kernel,
+    leaf,
+    offsets_of,
+    one_array,
+    owners,
+    string_buffers,
+    substrings,
+)
+from graphner_spark.hashing import SEED, mix, number, step
 from graphner_spark.text.characters import BREAK, DIGIT, KINDS, MARK, SPACE, SYMBOL, TABLE_SIZE
 from graphner_spark.text.sentences import LINE, SPACED, TOUCHING, sentence_starts
 from graphner_spark.text.words import Words
@@ -104,7 +115,7 @@ def tokenise(texts: pa.Array | pa.ChunkedArray, *, split: bool = True) -> Tokens
 @leaf
 def _decode(data: Array, at: int) -> tuple[int, int]:
     """The code point at a byte of valid UTF-8, and its length."""
-    lead = np.int64(data[U64(at)])
+    lead = I64(data[U64(at)])
     if lead < 0x80:
         return lead, 1
     length = min(2 + (lead >= 0xE0) + (lead >= 0xF0), len(data) - at)
@@ -171,7 +182,7 @@ def _spell(data: Array, starts: Array, limits: Array, kinds: Array, joins: Array
     lengths, sizes = np.zeros(len(starts) + 1, np.int64), np.zeros(len(starts) + 1, np.int32)
     count = 0
     for i in range(len(starts)):
-        at, kind = np.int64(starts[i]), 0
+        at, kind = I64(starts[i]), 0
         while at < limits[i]:
             point, length = _decode(data, at)
             following = kinds[min(point, TABLE_SIZE - 1)]

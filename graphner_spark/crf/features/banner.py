@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel, leaf, offsets_of
+from graphner_spark.compiled import I64, U64, Array, kernel, leaf, offsets_of
 from graphner_spark.crf.features.base import Features, template
-from graphner_spark.hashing import U64, mix, pair, step
+from graphner_spark.hashing import mix, pair, step
 from graphner_spark.text import Tokens
 from graphner_spark.text.characters import DIGIT, LOWER, UPPER
 from graphner_spark.text.sentences import TOUCHING
@@ -98,7 +98,7 @@ def _window(folded: Array, kinds: Array, offsets: Array, lower: Array, greek: Ar
         last, has_digit, inner_capital = 0, False, False
         for i in range(first, min(stop, first + _LONGEST)):
             kind = kinds[i]
-            symbol = np.int64(kind) if kind in (DIGIT, LOWER, UPPER) else np.int64(folded[i])
+            symbol = I64(kind) if kind in (DIGIT, LOWER, UPPER) else I64(folded[i])
             shape = step(shape, symbol)
             if symbol != last:
                 brief = step(brief, symbol)

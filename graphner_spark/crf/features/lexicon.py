@@ -12,10 +12,10 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from graphner_spark.compiled import Array, kernel, ranges
+from graphner_spark.compiled import I64, U64, Array, kernel, ranges
 from graphner_spark.crf.features.base import Features, template
 from graphner_spark.errors import InputError
-from graphner_spark.hashing import SEED, U64, Index, find, mix, number, pair, step
+from graphner_spark.hashing import SEED, Index, find, mix, number, pair, step
 from graphner_spark.text import Tokens, tokenise
 from graphner_spark.text.characters import DIGIT, LOWER, UPPER
 from graphner_spark.text.words import Words
@@ -178,7 +178,7 @@ def _match(
                 if row:
                     found, end = lists[row], token + 1
             for token in range(first, end if found else 0):
-                place = 4 * np.int64(found) + 2 * (token > first) + (token < end - 1)
+                place = 4 * I64(found) + 2 * (token > first) + (token < end - 1)
                 out[0, token] = pair(_MATCH, place)
                 out[1, token] = pair(_CASED_MATCH, 32 * place + spelling[word[token]])
             first = end
