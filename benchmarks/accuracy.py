@@ -47,6 +47,10 @@ CORPORA = {
     ),
     "BioRED": _corpus("biored", ["Train.PubTator", "Dev.PubTator"], "Test.PubTator", "hgnc", *CHEMICALS),
 }
+PATENTS = {
+    "CEMP": _corpus("patents/cemp", ["train.tsv"], "test.tsv", *CHEMICALS),
+    "GPRO": _corpus("patents/gpro", ["train.tsv"], "test.tsv", *GENES),
+}
 ONE_FIT = "training.held_out = 0\n"
 
 

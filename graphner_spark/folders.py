@@ -9,6 +9,7 @@ from graphner_spark.errors import InputError
 from graphner_spark.formats import files
 
 _NEW = ".new"
+MEMBERS = "_members"  # in a model's folder, until its voter is whole
 
 
 def exists(path: str) -> bool:
@@ -32,7 +33,7 @@ def check_ours(folder: str, marker: str) -> None:
     if files.info(folder).type == FileType.File:
         raise InputError(f"{folder}: this is a file; name a folder")
     held = names(folder)
-    if marker not in held and any(not name.endswith(_NEW) for name in held):
+    if marker not in held and any(name != MEMBERS and not name.endswith(_NEW) for name in held):
         raise InputError(f"{folder}: the folder is not empty and has no {marker}; name a new or empty folder")
 
 

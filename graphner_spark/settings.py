@@ -1,10 +1,13 @@
 """All settings, as a TOML file holds them. conf/default.toml describes each."""
 
 import tomllib
+from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError
+import tomli_w
+from pydantic import Field, ValidationError, model_validator
 
 from graphner_spark.config import Section
 from graphner_spark.crf.settings import CrfSettings
@@ -12,6 +15,7 @@ from graphner_spark.embeddings.settings import EmbeddingSettings
 from graphner_spark.errors import InputError
 from graphner_spark.formats.settings import InputSettings
 from graphner_spark.graph.settings import GraphSettings, PropagationSettings
+from graphner_spark.voter.settings import VoterSettings
 
 
 class TrainingSettings(Section):
@@ -20,29 +24,62 @@ class TrainingSettings(Section):
     graph: bool = True
 
 
+class Range(Section):
+    """Whole numbers if both ends are."""
+
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _has_values(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must not be above high, and must be above 0 on a log scale")
+        return self
+
+
+class TuneSettings(Section):
+    search: Literal["bayesian", "random", "grid"] = "bayesian"
+    trials: int = Field(24, ge=1)
+    space: dict[str, Annotated[list[Any], Field(min_length=1)] | Range] = Field({})
+
+
 class Settings(Section):
     seed: int = Field(0, ge=0, lt=2**32)
     input: InputSettings = InputSettings()
     training: TrainingSettings = TrainingSettings()
     crf: CrfSettings = CrfSettings()
+    voter: VoterSettings = VoterSettings()
     embeddings: EmbeddingSettings = EmbeddingSettings()
     graph: GraphSettings = GraphSettings()
     propagation: PropagationSettings = PropagationSettings()
+    tune: TuneSettings = TuneSettings()
     spark: dict[str, str | int | float | bool] = Field({})
 
 
-def read_settings(path: str | Path | None = None, **options: dict[str, Any]) -> Settings:
-    """A file's settings. `options` holds, by table, values that take the place of the file's unless they are None."""
+def read_settings(path: str | Path | None = None) -> Settings:
     try:
         values = tomllib.loads(Path(path).read_text("utf-8-sig")) if path else {}
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
     if isinstance(values.get("spark"), dict):
         values["spark"] = _dotted(values["spark"])
-    _validated(values, f"{path}: ")
-    for table, given in options.items():
-        values[table] = values.get(table, {}) | {name: value for name, value in given.items() if value is not None}
-    return _validated(values, "")
+    return _validated(values, f"{path}: ")
+
+
+def with_values(settings: Settings, values: Mapping[str, Any], where: str = "") -> Settings:
+    """With some values changed, each by its dotted name, as in "crf.l2". None changes nothing."""
+    given = settings.model_dump(exclude_unset=True)
+    for name, value in values.items():
+        *tables, last = name.split(".")
+        if value is not None:
+            reduce(lambda table, key: table.setdefault(key, {}), tables, given)[last] = value
+    return _validated(given, where)
+
+
+def as_toml(settings: Settings, leave_out: str) -> str:
+    """The values that were given, as a settings file."""
+    return tomli_w.dumps(settings.model_dump(exclude_unset=True, exclude_none=True, exclude={leave_out}))
 
 
 def _validated(values: dict[str, Any], where: str) -> Settings:

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -18,9 +19,9 @@ from graphner_spark.crf.lattice import Lattice, Trellis
 from graphner_spark.crf.lbfgs import minimise
 from graphner_spark.crf.likelihood import Likelihood
 from graphner_spark.crf.model import Crf
+from graphner_spark.crf.problem import Problem
 from graphner_spark.crf.settings import CrfSettings
 from graphner_spark.crf.training import fit
-from graphner_spark.crf.weights import Vocabulary
 from graphner_spark.formats.records import Mention, Record, to_batch
 from graphner_spark.text import tokenise
 
@@ -32,20 +33,15 @@ def word_length(tokens, features):
 
 
 def prepared(documents, lattice):
-    examples = examples_of(documents, TYPES)
-    tokens, features = examples.tokens, extract(examples.tokens, [banner, word_length])
-    vocabulary = Vocabulary.of(features)
-    rows = vocabulary.look_up(features, len(tokens.words), len(tokens))
-    return tokens, vocabulary, rows, lattice.labels.encode(examples.spans, len(tokens))
+    return Problem.of(examples_of(documents, TYPES), lattice, [banner, word_length])
 
 
 @pytest.mark.parametrize(("scheme", "order", "margin"), [("BIOES", 1, 0), ("BIO", 2, 0), ("BIOES", 2, 2)])
 def test_gradient_equals_finite_differences(example, scheme, order, margin):
     lattice, random = Lattice(Labels(TYPES, scheme), order), np.random.default_rng(0)
-    parts = prepared(example["train"][:3], lattice)
+    problem = prepared(example["train"][:3], lattice)
     with ThreadPoolExecutor(2) as pool:
-        costs = costs_of(examples_of(example["train"][:3], TYPES), lattice.labels, parts[-1])
-        loss = Likelihood(lattice, *parts, costs, l2=0.7, margin=margin, pool=pool)
+        loss = Likelihood(problem, l2=0.7, margin=margin, pool=pool)
         point = random.normal(0, 0.1, loss.size).astype(np.float32)
         loss.tables(point).window[0] = loss.tables(point).local[0] = 0
         gradient, unused = np.empty_like(point), np.empty_like(point)
@@ -78,11 +74,11 @@ def test_lbfgs_finds_scipys_minimum():
 def test_marginals_equal_crfsuites_for_the_same_weights(example):
     """CRFsuite knows no illegal path, so its own probabilities of the legal ones are summed."""
     lattice = Lattice(Labels(TYPES, "BIO"))
-    tokens, vocabulary, rows, gold = prepared(example["train"], lattice)
-    reference = crfsuite.trained(tokens, rows, gold, CrfSettings(trainer="elastic-net", c1=0.01, c2=4))
-    crf = Crf(lattice, [banner, word_length], vocabulary, crfsuite.tables_of(reference, lattice, vocabulary, rows))
+    problem = prepared(example["train"], lattice)
+    reference = crfsuite.trained(problem, CrfSettings(trainer="elastic-net", c1=0.01, c2=4))
+    crf = Crf(lattice, problem.extractors, problem.vocabulary, crfsuite.tables_of(reference, problem))
     new = tokenise(pa.array(["MET binds folic acid", "Cyclin D1 rose", "Zq"]))
-    new_rows = vocabulary.look_up(extract(new, crf.extractors), len(new.words), len(new))
+    new_rows = crf.vocabulary.look_up(extract(new, crf.extractors), len(new.words), len(new))
     marginals = Trellis(lattice, crf.scores(new), crf.tables.transitions, new.sentences).marginals()
     for (first, stop), items in zip(pairwise(new.sentences), crfsuite.attributes(new, new_rows), strict=True):
         reference.tagger_.set(items)
@@ -95,11 +91,12 @@ def test_marginals_equal_crfsuites_for_the_same_weights(example):
 
 def test_marginals_equal_crfsuites_where_every_path_is_legal(example):
     lattice = Lattice(labels := Labels(TYPES, "BIO"))
-    tokens, vocabulary, rows, gold = prepared(example["train"], lattice)
+    problem = prepared(example["train"], lattice)
     vars(labels).update(follows=np.ones((5, 5), bool), opens=np.ones(5, bool))
-    lattice = Lattice(labels)
-    reference = crfsuite.trained(tokens, rows, gold, CrfSettings(trainer="elastic-net", c2=4))
-    crf = Crf(lattice, [banner, word_length], vocabulary, crfsuite.tables_of(reference, lattice, vocabulary, rows))
+    lattice, tokens, rows = Lattice(labels), problem.examples.tokens, problem.rows
+    problem = replace(problem, lattice=lattice)
+    reference = crfsuite.trained(problem, CrfSettings(trainer="elastic-net", c2=4))
+    crf = Crf(lattice, problem.extractors, problem.vocabulary, crfsuite.tables_of(reference, problem))
     trellis = Trellis(lattice, crf.scores(tokens), crf.tables.transitions, tokens.sentences)
     sentences = list(crfsuite.attributes(tokens, rows))
     expected = [

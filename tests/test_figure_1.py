@@ -15,7 +15,7 @@ from graphner_spark.graph.settings import GraphSettings, PropagationSettings
 from graphner_spark.graph.trigrams import OCCURRENCES
 from graphner_spark.graph.vectors import Representation
 from graphner_spark.model.documents import first_pass, second_pass
-from graphner_spark.model.training import train
+from graphner_spark.model.training import Trainer
 from graphner_spark.settings import Settings
 from graphner_spark.spark.propagation import propagate
 from graphner_spark.text import tokenise
@@ -35,7 +35,7 @@ class Doubtful:
     """A base that, as in the figure, gives the gene a probability of 0.45 and the subclone one of 0.15."""
 
     def __init__(self, crf):
-        self.lattice, self.tables = crf.lattice, crf.tables._replace(transitions=np.zeros(crf.lattice.size))
+        self.lattice, self.transitions = crf.lattice, np.zeros(crf.lattice.size)
 
     def scores(self, tokens):
         scores = np.full((len(tokens), 5), -30, np.float32)
@@ -51,8 +51,8 @@ def test_the_graph_mends_the_first_hyphen_and_leaves_the_second(spark, annotated
     settings = Settings(
         crf=CrfSettings(), graph=GraphSettings(k=3), propagation=PropagationSettings(alpha=0.1, rounds=2)
     )
-    model = train(annotated(LABELLED), settings)
-    model = replace(model, crf=Doubtful(model.crf), consistency=None)
+    model = Trainer(annotated(LABELLED), settings).train()
+    model = replace(model, base=Doubtful(model.base), consistency=None)
     texts = annotated(UNLABELLED)["text"]
     _, posteriors = uncertain_tokens(model.read(tokenise(texts)).scored, 0.99)
     assert 1 - posteriors[[2, 5], 0] == pytest.approx([0.45, 0.15])

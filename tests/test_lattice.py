@@ -72,7 +72,7 @@ def test_everything_equals_enumeration(types, scheme, order, seed):
         for path, mentions, weight in zip(paths, found, np.exp(totals - np.logaddexp.reduce(totals)), strict=True):
             marginals[here, path] += weight
             pairs[here[1:], path[:-1], path[1:]] += weight
-            counts += weight * lattice.transition_counts(lattice.edge_counts(np.array(path), np.array([0, len(path)])))
+            counts += weight * lattice.path_counts(np.array(path), np.array([0, len(path)]))
             for start, end, name in mentions:
                 key = (first + start, first + end, types.index(name))
                 spans[key] = spans.get(key, 0) + weight

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -19,10 +20,14 @@ from graphner_spark.errors import InputError
 from graphner_spark.graph.settings import PropagationSettings
 from graphner_spark.model import storage, tagger
 from graphner_spark.model.calibration import Calibration, fit_logistic
-from graphner_spark.model.training import train
+from graphner_spark.model.training import Trainer
 from graphner_spark.settings import Settings, read_settings
 
 CONF = Path(__file__).parent.parent / "conf"
+
+
+def train(documents, settings):
+    return Trainer(documents, settings).train()
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +98,7 @@ def test_a_stored_model_is_the_trained_one_and_holds_no_text(example, model, mod
         assert not any("imatinib".encode(encoding) in path.read_bytes() for encoding in ("utf-8", "utf-32-le"))
 
 
-@pytest.mark.parametrize("name", ["model.json", "crf.npz", "graph.npz"])
+@pytest.mark.parametrize("name", ["model.json", "weights.npz", "graph.npz"])
 def test_a_cut_file_is_named(model_folder, tmp_path, name):
     folder = shutil.copytree(model_folder, tmp_path / "model")
     (folder / name).write_bytes((folder / name).read_bytes()[:100])
@@ -155,9 +160,9 @@ def test_held_out_documents_are_unseen_by_what_they_judge(annotated, invented, m
 
     def choose(model, documents, settings):
         judged.update(model=model, texts=documents["text"])
-        return model, {}
+        return SimpleNamespace(choose=lambda: (model, {}))
 
-    monkeypatch.setattr("graphner_spark.model.training.choose", choose)
+    monkeypatch.setattr("graphner_spark.model.training.HeldOut", choose)
     documents = annotated([f"We cloned [{name}] today." for name in invented.names(1, 600)] * 2)
     final, held = train(documents, Settings()), len(judged["texts"])
     assert 200 < held < 400
@@ -184,6 +189,9 @@ def test_calibration_recovers_a_known_distortion():
 def test_the_commented_defaults_are_the_defaults_and_complete():
     assert read_settings(CONF / "default.toml").model_dump() == Settings().model_dump()
     text = (CONF / "default.toml").read_text()
-    for table in Settings().model_dump().values():
-        assert all(f"{name} = " in text for name in table) if isinstance(table, dict) else "seed = " in text
+    tables = [Settings().model_dump()]
+    for table in tables:
+        tables += [value for value in table.values() if isinstance(value, dict)]
+        assert all(f"{name} = " in text for name, value in table.items() if not isinstance(value, dict))
+    assert "bilstm" in read_settings(CONF / "voter-neural.toml").voter.members
     assert read_settings(CONF / "paper.toml").graph.vertices == "all"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from graphner_spark.cli import convert, demo, embed, evaluate, graph, tag, train
+from graphner_spark.cli import convert, demo, embed, evaluate, graph, tag, train, tune
 from graphner_spark.errors import InputError
 
 app = typer.Typer(
@@ -15,7 +15,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, train.train, tag.tag, evaluate.evaluate, embed.embed, graph.graph, convert.convert):
+for command in (
+    demo.demo,
+    train.train,
+    tag.tag,
+    evaluate.evaluate,
+    embed.embed,
+    graph.graph,
+    tune.tune,
+    convert.convert,
+):
     app.command()(command)
 
 

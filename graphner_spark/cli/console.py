@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.status import Status
@@ -52,3 +53,10 @@ def print_scores(rows: Mapping[str, Mapping[str, float]]) -> None:
         precision, recall, f1 = (100 * score[measure] for measure in ("precision", "recall", "f1"))
         counts = " ".join(f"{score[kind]:8,}" for kind in ("tp", "fp", "fn"))
         print(f"{name:{width}}  {precision:9.2f} {recall:7.2f} {f1:7.2f} {counts}")
+
+
+def print_comparison(title: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
+    print(f"{title}\n{'':9}  {'difference':>10}  {'95% interval':>16}  {'p':>7}")
+    for name, row in rows.items():
+        low, high = row["interval"]
+        print(f"{name:9}  {100 * row['difference']:+10.2f}  {100 * low:+6.2f} to {100 * high:+6.2f}  {row['p']:7.4f}")

@@ -21,15 +21,12 @@ def demo(
 
     from graphner_spark.cli import app
     from graphner_spark.cli.console import ConsoleProgress
-    from graphner_spark.spark.session import spark_session
 
     print("The example corpus is invented and model-labelled. A first run also compiles, which takes about a minute.")
     train, test = str(EXAMPLES / "train.pubtator"), str(EXAMPLES / "test.pubtator")
     with ExitStack() as stack:
         folder = out or stack.enter_context(tempfile.TemporaryDirectory(prefix="graphner-demo-"))
-        stack.enter_context(
-            spark_session(options.master, options.settings().spark, ConsoleProgress(), verbose=options.verbose)
-        )
+        stack.enter_context(options.session(options.settings(), ConsoleProgress()))
         for command in (
             ["train", train, "--model", f"{folder}/model"],
             ["graph", test, "--model", f"{folder}/model", "--out", f"{folder}/graph", "--rebuild"],

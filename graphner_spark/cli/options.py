@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Annotated, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from graphner_spark.spark.jobs import Job
 
 InputPaths = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs.")]
+LabelledPaths = Annotated[list[str], typer.Argument(metavar="LABELLED...", help="Annotated files, folders or globs.")]
+OutsideTaggers = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=PATH", help="An outside tagger's predictions, as a voter's member.")
+]
 ModelFolder = Annotated[str, typer.Option("--model", metavar="DIR", help="A model made by `graphner train`.")]
 OutFolder = Annotated[str, typer.Option("--out", metavar="DIR", help="A new or empty folder, or an earlier output.")]
 Rebuild = Annotated[bool, typer.Option("--rebuild", help="Replace a result made with another model or other settings.")]
@@ -36,16 +40,24 @@ class Common:
     verbose: Annotated[bool, typer.Option("--verbose", help="Show Spark's own log.")] = False
 
     def settings(self) -> Settings:
-        from graphner_spark.settings import read_settings
+        from graphner_spark.settings import read_settings, with_values
 
-        return read_settings(self.config)
+        return with_values(read_settings(self.config), self._given())
+
+    def _given(self) -> dict[str, object]:
+        """The settings that these options stand for."""
+        return {}
+
+    def session(self, settings: Settings, progress: Progress) -> AbstractContextManager[Any]:
+        from graphner_spark.spark.session import spark_session
+
+        return spark_session(self.master, settings.spark, progress, verbose=self.verbose)
 
     @contextmanager
     def job(self, inputs: Inputs, settings: Settings, progress: Progress) -> Iterator[Job]:
         from graphner_spark.spark.jobs import Job
-        from graphner_spark.spark.session import spark_session
 
-        with spark_session(self.master, settings.spark, progress, verbose=self.verbose) as spark:
+        with self.session(settings, progress) as spark:
             yield Job(spark, inputs.sources, settings, progress)
 
 
@@ -60,13 +72,8 @@ class Reading(Common):
     id_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column of ids, if not id.")] = None
     text_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column of texts, if not text.")] = None
 
-    def _input(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in ("format", "encoding", "id_column", "text_column")}
-
-    def settings(self) -> Settings:
-        from graphner_spark.settings import read_settings
-
-        return read_settings(self.config, input=self._input())
+    def _given(self) -> dict[str, object]:
+        return {f"input.{name}": getattr(self, name) for name in ("format", "encoding", "id_column", "text_column")}
 
 
 @dataclass(frozen=True)
@@ -78,15 +85,40 @@ class Labelled(Reading):
         list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a type; repeat it to merge several.")
     ] = None
 
-    def _input(self) -> dict[str, object]:
+    def _given(self) -> dict[str, object]:
         renames = [rename.partition("=") for rename in self.rename_type or []]
         if any(not old or not new for old, _, new in renames):
             raise InputError("--rename-type takes OLD=NEW, as in GeneOrGeneProduct=Gene")
         types = [name.strip() for names in self.types or [] for name in names.split(",")]
-        return super()._input() | {
-            "types": types or None,
-            "rename_types": {old: new for old, _, new in renames} or None,
+        return super()._given() | {
+            "input.types": types or None,
+            "input.rename_types": {old: new for old, _, new in renames} or None,
         }
+
+
+@dataclass(frozen=True)
+class Learning(Labelled):
+    """The options of `train` and `tune`."""
+
+    method: Annotated[str, typer.Option(metavar="NAME", help="crf, voter, or one of its members, as in bilstm.")] = (
+        "crf"
+    )
+    unlabelled: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="Text to learn word vectors from, or the result of `embed`."),
+    ] = None
+    vectors: Annotated[str | None, typer.Option(metavar="FILE", help="Word vectors from word2vec or GloVe.")] = None
+    lexicon: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Names, one to a line, or a table of HGNC, ChEBI or MeSH.")
+    ] = None
+    outside: OutsideTaggers = None
+
+
+def named_paths(given: list[str] | None) -> dict[str, str]:
+    pairs = {name: path for name, _, path in (item.partition("=") for item in given or [])}
+    if len(pairs) < len(given or []) or not all(name.isidentifier() and path for name, path in pairs.items()):
+        raise InputError("--outside takes NAME=PATH, with a different word for each tagger's name")
+    return pairs
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:

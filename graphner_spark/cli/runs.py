@@ -7,15 +7,18 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from graphner_spark.cli.console import ConsoleProgress, summarise
-from graphner_spark.cli.options import Common
+from graphner_spark.cli.options import Common, named_paths
 from graphner_spark.errors import InputError
-from graphner_spark.formats import WRITERS, Inputs, discover, files
+from graphner_spark.formats import WRITERS, Inputs, Source, discover, files
 from graphner_spark.formats.corpus import passed_over
 from graphner_spark.formats.registry import format_named
 from graphner_spark.model import storage
+from graphner_spark.model.bases import members_of
 from graphner_spark.model.tagger import Model
-from graphner_spark.output import Output
+from graphner_spark.output import Output, finished_run
 from graphner_spark.settings import Settings
+from graphner_spark.voter.members.bilstm import Neural, need_torch
+from graphner_spark.voter.members.outside import Outside
 
 if TYPE_CHECKING:
     from graphner_spark.spark.jobs import Job
@@ -30,6 +33,24 @@ def open_model(folder: str, settings: Settings, *, graph: bool | None) -> tuple[
         raise InputError(f"{folder}: the model was trained with --no-graph, and has nothing to build a graph from")
     propagation = model.propagation.updated(settings.propagation)
     return replace(model, graph=model.graph.updated(settings.graph), propagation=propagation), stored
+
+
+def outside_taggers(model: Model, given: list[str] | None, settings: Settings) -> dict[str, str | Sequence[Source]]:
+    """Where the predictions are that the model's outside members stand for."""
+    members, paths = members_of(model.base), named_paths(given)
+    needed = [name for name, member in members.items() if isinstance(member, Outside)]
+    if set(needed) != set(paths):
+        wanted = " ".join(f"--outside {name}=PATH" for name in needed) or "no --outside"
+        raise InputError(f"{model.name}: the model takes {wanted}")
+    if any(isinstance(member, Neural) for member in members.values()):
+        need_torch()
+
+    def located(path: str) -> str | Sequence[Source]:
+        if (run := finished_run(path)) and "mentions" in run["parts"]:
+            return path
+        return discover([path], settings.input.model_copy(update={"format": None})).sources
+
+    return {name: located(files.normalise(path)) for name, path in paths.items()}
 
 
 def writers(names: Sequence[str] | None) -> list[str]:

@@ -1,9 +1,19 @@
 import sys
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from graphner_spark.cli.options import FORMATS_HELP, InputPaths, ModelFolder, OutFolder, Reading, Rebuild, with_options
+from graphner_spark.cli.options import (
+    FORMATS_HELP,
+    InputPaths,
+    ModelFolder,
+    OutFolder,
+    OutsideTaggers,
+    Reading,
+    Rebuild,
+    with_options,
+)
 
 
 @with_options
@@ -15,6 +25,7 @@ def tag(
     graph: Annotated[bool | None, typer.Option(help="The graph step; on if the model keeps what it needs.")] = None,
     to: Annotated[list[str] | None, typer.Option(metavar="FORMAT", help=f"Also write {FORMATS_HELP}")] = None,
     with_text: Annotated[bool, typer.Option("--with-text", help="Keep each text in OUT/documents.")] = False,
+    outside: OutsideTaggers = None,
     rebuild: Rebuild = False,
 ) -> None:
     """Find the mentions in documents."""
@@ -26,6 +37,7 @@ def tag(
     if graph and opened.propagation.is_off:
         print("alpha is 1, so the graph would change nothing; set propagation.alpha to use it.", file=sys.stderr)
     graph = opened.labelled is not None and not opened.propagation.is_off
+    predictions = runs.outside_taggers(opened, outside, settings)
     output = Output(out, runs.identity("tag", opened, files, settings, graph=graph), rebuild=rebuild)
     inputs = runs.find_inputs(paths, settings, output)
     runs.run(
@@ -33,5 +45,7 @@ def tag(
         inputs,
         settings,
         output,
-        lambda job: job.tag(opened, files, output, graph=graph, to=formats, with_text=with_text),
+        lambda job: replace(job, outside=predictions).tag(
+            opened, files, output, graph=graph, to=formats, with_text=with_text
+        ),
     )

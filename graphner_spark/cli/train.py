@@ -1,35 +1,22 @@
 from __future__ import annotations
 
-from collections import Counter
+from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from graphner_spark.cli.embed import learn_embeddings
-from graphner_spark.cli.options import Labelled, with_options
-from graphner_spark.errors import InputError
+from graphner_spark.cli.options import LabelledPaths, Learning, with_options
 
 if TYPE_CHECKING:
-    from graphner_spark.embeddings.table import Embeddings
     from graphner_spark.model.tagger import Model
-    from graphner_spark.progress import Progress
-    from graphner_spark.settings import Settings
 
 
 @with_options
 def train(
-    options: Labelled,
-    paths: Annotated[list[str], typer.Argument(metavar="LABELLED...", help="Annotated files, folders or globs.")],
+    options: Learning,
+    paths: LabelledPaths,
     model: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder, or a model to replace.")],
-    method: Annotated[str, typer.Option(metavar="crf", help="The kind of model.")] = "crf",
-    unlabelled: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PATH", help="Text to learn word vectors from, or the result of `embed`."),
-    ] = None,
-    vectors: Annotated[str | None, typer.Option(metavar="FILE", help="Word vectors from word2vec or GloVe.")] = None,
-    lexicon: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="Names, one to a line, or a table of HGNC, ChEBI or MeSH.")
-    ] = None,
     dev: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Documents to choose settings on, never trained on.")
     ] = None,
@@ -38,74 +25,53 @@ def train(
     """Learn a model from annotated documents."""
     from graphner_spark import folders
     from graphner_spark.cli.console import ConsoleProgress
-    from graphner_spark.crf.features import Extractor
-    from graphner_spark.crf.features.lexicon import compile_lexicon
-    from graphner_spark.formats import files, read_corpus
-    from graphner_spark.formats.lexicons import read_lexicons
-    from graphner_spark.model import storage, training
-
-    if method != "crf":
-        raise InputError(f"--method {method}: the only method is crf")
-    if unlabelled and vectors:
-        raise InputError("give --unlabelled or --vectors, not both: a model holds one set of word vectors")
-    settings, folder, progress = options.settings(), files.normalise(model), ConsoleProgress()
-    if graph is not None:
-        settings = settings.model_copy(update={"training": settings.training.model_copy(update={"graph": graph})})
-    folders.check_ours(folder, storage.MODEL)
-    with progress.stage("read"):
-        corpus, development = read_corpus(paths, settings.input), read_corpus(dev, settings.input) if dev else None
-        training.check_labelled(corpus.documents, development and development.documents)
-        counts = corpus.counts + _prefixed("development data", development.counts if development else Counter())
-        names, left_out = read_lexicons(lexicon or [], settings.input.encoding)
-        extractors: list[Extractor] = [compile_lexicon(names)] if names else []
-        counts += _prefixed("lexicons", left_out + Counter(names=sum(map(len, names))))
-    if unlabelled or vectors:
-        embeddings, seen = _embeddings(options, unlabelled or [], vectors, settings, progress)
-        extractors.append(embeddings)
-        counts += _prefixed("word vectors", seen)
-    trained = training.train(
-        corpus.documents, settings, extractors, development and development.documents, progress, counts
-    )
-    storage.save(folder, storage.model_files(trained))
-    _summarise(trained, folder)
-
-
-def _embeddings(
-    options: Labelled, paths: list[str], vectors: str | None, settings: Settings, progress: Progress
-) -> tuple[Embeddings, Counter[str]]:
-    from graphner_spark import folders
-    from graphner_spark.embeddings.word2vec import read_vectors
+    from graphner_spark.cli.learning import read_lessons, with_vectors
     from graphner_spark.formats.files import normalise
     from graphner_spark.model import storage
+    from graphner_spark.model.training import Trainer
+    from graphner_spark.settings import with_values
 
-    if vectors:
-        with progress.stage("read word vectors"):
-            return read_vectors(normalise(vectors), settings.embeddings, settings.seed)
-    stored = [path for path in map(normalise, paths) if folders.exists(f"{path}/{storage.EMBEDDINGS}")]
-    if stored and len(paths) > 1:
-        raise InputError(f"{stored[0]}: stored embeddings cannot be added to; give them alone, or give all the text")
-    if stored:
-        return storage.open_embeddings(storage.read_files(stored[0], storage.EMBEDDINGS)), Counter()
-    # --format and --types speak of the labelled files.
-    unlabelled = settings.input.model_copy(update={"format": None, "types": ()})
-    return learn_embeddings(options, paths, settings.model_copy(update={"input": unlabelled}), progress)
+    settings, folder, progress = (
+        with_values(options.settings(), {"training.graph": graph}),
+        normalise(model),
+        ConsoleProgress(),
+    )
+    folders.check_ours(folder, storage.MODEL)
+    trainer, counts = read_lessons(options, paths, dev, settings, progress)
+    fit, work = partial(Trainer.fit_alone, member=options.method), f"{folder}/{folders.MEMBERS}"
+    with ExitStack() as stack:
+        if options.method == "voter":
+            from graphner_spark.model.voting import fit_voter
+            from graphner_spark.spark.parallel import SparkRunner
 
-
-def _prefixed(prefix: str, counts: Counter[str]) -> Counter[str]:
-    return Counter({f"{prefix}: {what}": count for what, count in counts.items()})
+            fit = partial(
+                fit_voter, work=work, run=SparkRunner(stack.enter_context(options.session(settings, progress)))
+            )
+        trained = with_vectors(options, trainer, counts).train(fit, counts)
+    storage.save(folder, storage.model_files(trained))
+    folders.remove(work)
+    _summarise(trained, folder)
 
 
 def _summarise(model: Model, folder: str) -> None:
     from graphner_spark.cli.console import print_scores, summarise
 
     summarise(f"Wrote {folder}, a model of {', '.join(model.types)}", model.training["counts"])
+    if shares := model.training.get("disagreement"):
+        print("Tokens on which members disagree, in percent:\n" + " " * 10 + "".join(f"{name:>10}" for name in shares))
+        for name, row in shares.items():
+            print(f"{name:10}" + "".join(f"{100 * share:10.2f}" for share in row))
     held_out, chosen = model.training["held_out"], model.propagation
     if not held_out:
         print("Nothing was held out, so the graph's settings are not tuned and scores are not calibrated.")
         return
     print(f"On {held_out['documents']:,} held-out documents:")
     print_scores(
-        {name: held_out[key] for key, name in (("crf", "CRF"), ("graph", "with the graph")) if key in held_out}
+        {
+            name: held_out[key]
+            for key, name in (("base", "without the graph"), ("graph", "with the graph"))
+            if key in held_out
+        }
     )
     if model.labelled and chosen.is_off:
         print("The graph brought no clear gain there, so `tag` will leave that step out.")

@@ -6,11 +6,10 @@ from itertools import pairwise
 import numpy as np
 import sklearn_crfsuite
 
-from graphner_spark.compiled import Array
 from graphner_spark.crf.features import REACH, WINDOW
-from graphner_spark.crf.lattice import Lattice
+from graphner_spark.crf.problem import Problem
 from graphner_spark.crf.settings import CrfSettings
-from graphner_spark.crf.weights import Rows, Tables, Vocabulary, table_shapes
+from graphner_spark.crf.weights import Rows, Tables
 from graphner_spark.text import Tokens
 from graphner_spark.text.words import BOUNDARY
 
@@ -40,7 +39,8 @@ def attributes(tokens: Tokens, rows: Rows) -> Iterator[list[dict[str, float]]]:
         yield sentence
 
 
-def trained(tokens: Tokens, rows: Rows, gold: Array, settings: CrfSettings) -> sklearn_crfsuite.CRF:
+def trained(problem: Problem, settings: CrfSettings) -> sklearn_crfsuite.CRF:
+    tokens, rows, gold = problem.examples.tokens, problem.rows, problem.gold
     epochs = min(settings.iterations, _ONLINE_EPOCHS)
     options = {
         "elastic-net": {
@@ -58,9 +58,9 @@ def trained(tokens: Tokens, rows: Rows, gold: Array, settings: CrfSettings) -> s
     return sklearn_crfsuite.CRF(all_possible_transitions=True, **options).fit(attributes(tokens, rows), labels)
 
 
-def tables_of(crf: sklearn_crfsuite.CRF, lattice: Lattice, vocabulary: Vocabulary, rows: Rows) -> Tables:
-    width = len(lattice.labels)
-    tables = Tables(*(np.zeros(shape, np.float32) for shape in table_shapes(vocabulary, rows, width, lattice.size)))
+def tables_of(crf: sklearn_crfsuite.CRF, problem: Problem) -> Tables:
+    lattice, width = problem.lattice, len(problem.lattice.labels)
+    tables = Tables(*(np.zeros(shape, np.float32) for shape in problem.shapes))
     by_name = {name: table.reshape(-1, width) for name, table in zip("wld", tables, strict=False)}
     for (attribute, label), weight in crf.state_features_.items():
         by_name[attribute[0]][int(attribute[1:]), int(label)] = weight

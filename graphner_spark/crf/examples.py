@@ -1,7 +1,7 @@
 """Annotated documents as token labels, and the rules for mentions that a label sequence cannot hold."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from graphner_spark.compiled import Array, kernel, list_values, owners
 from graphner_spark.crf.labels import Spans
 from graphner_spark.text import Tokens, tokenise
+
+OUTSIDE_COLUMN = "outside_"  # before a tagger's name: the column of documents that holds its mentions
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,11 @@ class Examples:
     counts: Counter[str]
 
 
+def tokens_of(documents: pa.Table | pa.RecordBatch) -> Tokens:
+    given = {name: documents[name] for name in documents.column_names if name.startswith(OUTSIDE_COLUMN)}
+    return replace(tokenise(documents["text"]), given=given)
+
+
 def entity_types(documents: pa.Table) -> tuple[str, ...]:
     mentions, _ = list_values(documents["mentions"])
     return tuple(sorted(mentions.field("type").unique().to_pylist()))
@@ -27,8 +34,8 @@ def entity_types(documents: pa.Table) -> tuple[str, ...]:
 
 def examples_of(documents: pa.Table, types: tuple[str, ...]) -> Examples:
     """Widen mentions to whole tokens; of overlapping ones keep the longest, then the first."""
-    tokens = tokenise(documents["text"])
-    spans, start, end = _on_tokens(documents["mentions"], tokens, types)
+    tokens = tokens_of(documents)
+    spans, start, end = on_tokens(documents["mentions"], tokens, types)
     stated = len(list_values(documents["mentions"])[0])
     tokens = tokens.keep_together(spans.first, spans.stop)
     whole = tokens.sentence_of(spans.first) == tokens.sentence_of(spans.stop - 1)
@@ -45,11 +52,11 @@ def examples_of(documents: pa.Table, types: tuple[str, ...]) -> Examples:
     )
     spans = spans.where(kept)
     return Examples(
-        tokens, spans.where(np.argsort(spans.first)), _on_tokens(documents["alternatives"], tokens, types)[0], +counts
+        tokens, spans.where(np.argsort(spans.first)), on_tokens(documents["alternatives"], tokens, types)[0], +counts
     )
 
 
-def _on_tokens(column: pa.ChunkedArray, tokens: Tokens, types: tuple[str, ...]) -> tuple[Spans, Array, Array]:
+def on_tokens(column: pa.ChunkedArray, tokens: Tokens, types: tuple[str, ...]) -> tuple[Spans, Array, Array]:
     """The annotations that touch a token, with their own offsets."""
     mentions, offsets = list_values(column)
     start, end = mentions.field("start").to_numpy(), mentions.field("end").to_numpy()

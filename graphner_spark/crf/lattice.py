@@ -46,8 +46,8 @@ class Lattice:
         counts = np.bincount(self.states.pair.astype(np.int64), edge_counts, len(self.pairs))
         return np.concatenate([counts, edge_counts]) if self.order == 2 else counts
 
-    def edge_counts(self, path: Array, sentences: Array) -> Array:
-        """[edges] how often a legal path takes each"""
+    def path_counts(self, path: Array, sentences: Array) -> Array:
+        """[size] how often a legal path takes each transition"""
         opening = np.zeros(len(path), bool)
         opening[sentences[:-1]] = True
         state = path.astype(np.int64)
@@ -56,7 +56,7 @@ class Lattice:
             state = state_of[np.where(opening, OUTSIDE, np.roll(state, 1)), state]
         counts = np.zeros((len(self.states.label),) * 2)
         np.add.at(counts, (np.roll(state, 1)[~opening], state[~opening]), 1)
-        return counts[self.states.source, self.states.target]
+        return self.transition_counts(counts[self.states.source, self.states.target])
 
 
 def lanes_of(sentences: Array) -> Lanes:
@@ -150,6 +150,12 @@ class Trellis:
         totals = np.zeros((len(self._edges), LANES))
         self._edge_posteriors(totals.ravel(), np.empty(0, np.float32))
         return self.lattice.transition_counts(totals.sum(axis=1))
+
+    def gradient(self, gold: Array, counts: Array) -> tuple[Array, Array]:
+        """Of -log P(gold [tokens]), by scores and by transitions. `counts` are the gold path's."""
+        residual = self.marginals()
+        residual.ravel()[np.arange(0, residual.size, self.width) + gold] -= 1
+        return residual, self.expected_transitions() - counts
 
     def probability(self, spans: Spans) -> Array:
         """[spans] the probability that exactly this run of tokens is a mention of this type"""

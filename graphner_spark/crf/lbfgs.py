@@ -21,7 +21,7 @@ def minimise(
     iterations: int,
     tolerance: float,
     memory: int = 6,
-    watch: Callable[[Array], None] = lambda point: None,
+    advance: Callable[[], None] = lambda: None,
 ) -> Array:
     """Stop after `iterations`, or when the loss falls by less than `tolerance` of itself an iteration."""
     # Rows: s and y of each remembered step in turn, then the gradient.
@@ -54,7 +54,7 @@ def minimise(
         if dots[s, s + 1] > 0:
             remembered.append(s)
         losses.append(loss)
-        watch(point)
+        advance()
         if len(losses) > _PERIOD and losses[-_PERIOD - 1] - loss < _PERIOD * tolerance * abs(loss):
             break
     return point

@@ -71,7 +71,7 @@ class Gold:
     """Gold documents, ready to judge predictions."""
 
     def __init__(self, documents: pa.Table) -> None:
-        self.mentions = spans_of(documents)
+        self.ids, self.mentions = one_array(documents["id"]), spans_of(documents)
         has_alternatives = documents["alternatives"].null_count < len(documents)
         self.alternatives = spans_of(documents, "alternatives") if has_alternatives else None
 
@@ -88,6 +88,13 @@ class Gold:
         near = _numbered(self.mentions).join(hits, ["doc_id", "type"], join_type="inner")
         near = near.filter((pc.field("from") < pc.field("end")) & (pc.field("start") < pc.field("to")))
         return Judgement(strict.found | _among(near, len(self.mentions)), strict.right | accepted)
+
+    def by_document(self, predicted: pa.Table) -> Array:
+        """[documents, 3] official tp, fp and fn"""
+        judgement = self.official(predicted)
+        parts = (self.mentions, judgement.found), (predicted, ~judgement.right), (self.mentions, ~judgement.found)
+        rows = (pc.index_in(table["doc_id"].filter(chosen), self.ids).to_numpy() for table, chosen in parts)
+        return np.column_stack([np.bincount(row, minlength=len(self.ids)) for row in rows])
 
     def report(self, predicted: pa.Table) -> dict[str, Any]:
         """What `graphner evaluate --json` prints, for distinct predictions."""

@@ -14,6 +14,7 @@ from graphner_spark.compiled import (
     owners,
     ranges,
 )
+from graphner_spark.crf.examples import tokens_of
 from graphner_spark.formats import RECORDS, text_hash
 from graphner_spark.graph.mixing import mixed_path, uncertain_tokens
 from graphner_spark.graph.trigrams import OCCURRENCES, column_matrix, occurrences, vertices_at
@@ -43,7 +44,7 @@ TAGGED = pa.schema(
 
 def first_pass(model: Model, records: pa.RecordBatch, *, graph: bool, with_text: bool) -> pa.RecordBatch:
     """RECORDS -> TAGGED. With the graph, the sentences that it may change are left `pending`."""
-    tokens, size = tokenise(records["text"]), len(records)
+    tokens, size = tokens_of(records), len(records)
     scored, spans, defined = model.read(tokens)
     forms = definitions(tokens, defined)
     columns = {field.name: records[field.name] for field in _KEPT}
@@ -76,7 +77,7 @@ def first_pass(model: Model, records: pa.RecordBatch, *, graph: bool, with_text:
 def second_pass(model: Model, tagged: pa.RecordBatch, beliefs: pa.Table) -> pa.Array:
     """All `mentions` of TAGGED rows, given the graph's `belief` at each `vertex` of their occurrences."""
     pending = _flat(tagged["pending"])
-    tokens, labels = tokenise(pending["text"], split=False), len(model.crf.lattice.labels)
+    tokens, labels = tokenise(pending["text"], split=False), len(model.base.lattice.labels)
     scored = model.scored(tokens, binary_values(pending["scores"], np.float32)[0].reshape(-1, labels).copy())
     token, _ = uncertain_tokens(scored, model.graph.uncertain_below)
     at = Index(beliefs["vertex"].to_numpy()).rows(vertices_at(tokens, token)).astype(np.int64) - 1

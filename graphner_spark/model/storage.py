@@ -4,68 +4,57 @@ import hashlib
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from graphner_spark import __version__, folders
-from graphner_spark.compiled import Array
-from graphner_spark.crf.features.banner import HashedText, banner
-from graphner_spark.crf.features.lexicon import Lexicon
+from graphner_spark.crf.features.banner import HashedText
 from graphner_spark.crf.labels import Labels
-from graphner_spark.crf.lattice import Lattice
-from graphner_spark.crf.model import Crf
-from graphner_spark.crf.weights import Tables, Vocabulary
 from graphner_spark.embeddings.table import Embeddings
 from graphner_spark.errors import InputError
 from graphner_spark.graph.settings import GraphSettings, PropagationSettings
 from graphner_spark.graph.vectors import LabelledText
+from graphner_spark.model import bases
+from graphner_spark.model.bases import Archives
 from graphner_spark.model.calibration import Calibration
 from graphner_spark.model.tagger import Model
+from graphner_spark.voter.settings import MEMBERS
 
 FORMAT_VERSION = 1
 MODEL, EMBEDDINGS = "model.json", "embeddings.json"
 GRAPH_FILE = "graph.npz"
-# Extractors that hold arrays, by the name that they are stored under.
-_EXTRACTORS: dict[str, Any] = {"embeddings": Embeddings, "lexicon": Lexicon}
 
 Files = Mapping[str, bytes]
 
 
 def model_files(model: Model) -> dict[str, bytes]:
-    crf, names = model.crf, {kind: name for name, kind in _EXTRACTORS.items()}
-    keys = {"window_keys": crf.vocabulary.window, "local_keys": crf.vocabulary.local}
-    archives = {"crf": keys | crf.tables._asdict()} | {names[type(part)]: _arrays(part) for part in crf.extractors[1:]}
-    if model.labelled:
-        archives["graph"] = model.labelled.text._asdict() | {"path": model.labelled.path}
+    archives: Archives = {}
     description = {
         "types": model.types,
-        "scheme": crf.lattice.labels.scheme,
-        "order": crf.lattice.order,
-        "extractors": [names[type(part)] for part in crf.extractors[1:]],
+        "scheme": model.base.lattice.labels.scheme,
+        "base": bases.describe(model.base, "weights", archives),
         "consistency": model.consistency,
         "calibration": model.calibration._asdict(),
         "graph": model.graph.model_dump(),
         "propagation": model.propagation.model_dump(),
         "training": model.training,
     }
-    return _with_manifest(MODEL, description, archives)
+    if model.labelled:
+        archives["graph"] = model.labelled.text._asdict() | {"path": model.labelled.path}
+    return with_manifest(MODEL, description, archives)
 
 
 def open_model(files: Files, name: str) -> Model:
     """`files` come from `read_files`; without GRAPH_FILE the model tags, and has no graph step."""
-    description, weights = json.loads(files[MODEL]), _load(files["crf.npz"])
-    labels = Labels(tuple(description["types"]), description["scheme"])
-    extractors = [_EXTRACTORS[kind](**_load(files[f"{kind}.npz"])) for kind in description["extractors"]]
-    vocabulary = Vocabulary(weights.pop("window_keys"), weights.pop("local_keys"))
-    labelled = None
-    if GRAPH_FILE in files:
-        text = _load(files[GRAPH_FILE])
+    description, archives = json.loads(files[MODEL]), archives_of(files)
+    labels, labelled = Labels(tuple(description["types"]), description["scheme"]), None
+    knowledge = {kind: opener(**archives[kind]) for kind, opener in bases.KNOWLEDGE.items() if kind in archives}
+    if text := archives.get("graph"):
         path = text.pop("path")
         labelled = LabelledText(HashedText(**text), path, len(labels))
     return Model(
-        Crf(Lattice(labels, description["order"]), (banner, *extractors), vocabulary, Tables(**weights)),
+        bases.restore(description["base"], labels, archives, knowledge),
         name,
         description["consistency"] and tuple(description["consistency"]),
         Calibration(**{part: tuple(values) for part, values in description["calibration"].items()}),
@@ -77,17 +66,17 @@ def open_model(files: Files, name: str) -> Model:
 
 
 def embedding_files(embeddings: Embeddings, description: dict[str, Any]) -> dict[str, bytes]:
-    return _with_manifest(EMBEDDINGS, description, {"embeddings": _arrays(embeddings)})
+    return with_manifest(EMBEDDINGS, description, {"embeddings": bases.arrays_of(embeddings)})
 
 
 def open_embeddings(files: Files) -> Embeddings:
-    return Embeddings(**_load(files["embeddings.npz"]))
+    return Embeddings(**archives_of(files)["embeddings"])
 
 
 def save(folder: str, files: Files) -> None:
     """Write a model's files, the manifest last, and remove those of an older model there that it does not use."""
     folders.write(folder, files)
-    for name in {GRAPH_FILE, *(f"{kind}.npz" for kind in _EXTRACTORS)} - set(files):
+    for name in {f"{kind}.npz" for kind in ("graph", *bases.KNOWLEDGE, *MEMBERS)} - set(files):
         folders.remove(f"{folder}/{name}")
 
 
@@ -115,9 +104,7 @@ def read_files(folder: str, manifest: str, *, leave_out: str | None = None) -> d
     return files
 
 
-def _with_manifest(
-    manifest: str, description: dict[str, Any], archives: dict[str, dict[str, Array]]
-) -> dict[str, bytes]:
+def with_manifest(manifest: str, description: dict[str, Any], archives: Archives) -> dict[str, bytes]:
     files = {f"{name}.npz": _save(arrays) for name, arrays in archives.items()}
     digests = {name: digest(content) for name, content in files.items()}
     whole = {"format_version": FORMAT_VERSION, "graphner_spark": __version__, **description, "files": digests}
@@ -129,14 +116,11 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _arrays(part: Any) -> dict[str, Array]:
-    return {field.name: getattr(part, field.name) for field in fields(part)}
-
-
 def _save(arrays: dict[str, Any]) -> bytes:
     np.savez(buffer := io.BytesIO(), allow_pickle=False, **arrays)
     return buffer.getvalue()
 
 
-def _load(content: bytes) -> dict[str, Array]:
-    return dict(np.load(io.BytesIO(content), allow_pickle=False))
+def archives_of(files: Files) -> Archives:
+    stored = {name.removesuffix(".npz"): content for name, content in files.items() if name.endswith(".npz")}
+    return {name: dict(np.load(io.BytesIO(content), allow_pickle=False)) for name, content in stored.items()}

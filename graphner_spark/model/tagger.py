@@ -12,7 +12,7 @@ from graphner_spark.compiled import Array, one_array, string_buffers
 from graphner_spark.crf import consistency
 from graphner_spark.crf.decoding import Scored
 from graphner_spark.crf.labels import Spans
-from graphner_spark.crf.model import Crf
+from graphner_spark.crf.model import Base
 from graphner_spark.graph.settings import GraphSettings, PropagationSettings
 from graphner_spark.graph.vectors import LabelledText
 from graphner_spark.hashing import Index, hash_ranges, number
@@ -38,7 +38,7 @@ _BATCH_BYTES = 8 << 20
 
 
 class Reading(NamedTuple):
-    """A batch as the CRF sees it, the rest of each document considered."""
+    """A batch as the base sees it, the rest of each document considered."""
 
     scored: Scored
     spans: Spans
@@ -47,7 +47,7 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    crf: Crf
+    base: Base
     name: str = ""
     consistency: tuple[float, ...] | None = None  # weights of `consistency.MEASURES`
     calibration: Calibration = field(default_factory=Calibration)
@@ -62,7 +62,7 @@ class Model:
     @property
     def types(self) -> tuple[str, ...]:
         """The entity types that it finds."""
-        return self.crf.lattice.labels.types
+        return self.base.lattice.labels.types
 
     def tag(self, texts: Iterable[str | None] | pa.Array | pa.ChunkedArray) -> pa.Table:
         """The mentions in some texts, without the graph. `doc_id` is a text's position, as a string."""
@@ -87,15 +87,15 @@ class Model:
     def batches(self, texts: pa.Array) -> list[slice]:
         """Runs of texts whose lattice scores take about the same memory, however many labels there are."""
         _, bounds = string_buffers(texts)
-        size = _BATCH_BYTES * 9 // max(len(self.crf.lattice.labels), 9)
+        size = _BATCH_BYTES * 9 // max(len(self.base.lattice.labels), 9)
         cuts = np.searchsorted(bounds, np.arange(bounds[0] + size, bounds[-1] - size // 4, size))
         return [slice(*run) for run in pairwise(sorted({0, *cuts.tolist(), len(texts)}))]
 
     def scored(self, tokens: Tokens, scores: Array) -> Scored:
-        return Scored(tokens, scores, self.crf.lattice, self.crf.tables.transitions)
+        return Scored(tokens, scores, self.base.lattice, self.base.transitions)
 
     def read(self, tokens: Tokens) -> Reading:
-        scored, defined = self.scored(tokens, self.crf.scores(tokens)), abbreviations(tokens)
+        scored, defined = self.scored(tokens, self.base.scores(tokens)), abbreviations(tokens)
         path = scored.viterbi()
         if self.consistency is not None:
             evidence = consistency.gather(scored, scored.mentions(path), defined)

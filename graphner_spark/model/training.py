@@ -1,10 +1,11 @@
 """`train`: fit on most of the documents, choose on the rest, then fit on all."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,76 +14,111 @@ import pyarrow.compute as pc
 from graphner_spark.compiled import Array
 from graphner_spark.crf.examples import Examples, entity_types, examples_of
 from graphner_spark.crf.features import Extractor
-from graphner_spark.crf.features.banner import HashedText, banner
-from graphner_spark.crf.model import Crf
-from graphner_spark.crf.training import fit
+from graphner_spark.crf.features.banner import HashedText
+from graphner_spark.crf.model import Base
 from graphner_spark.errors import InputError
 from graphner_spark.formats import text_hash
 from graphner_spark.graph.vectors import LabelledText
-from graphner_spark.model.held_out import choose
+from graphner_spark.model.held_out import HeldOut
 from graphner_spark.model.tagger import Model
 from graphner_spark.progress import Progress
 from graphner_spark.settings import Settings
+from graphner_spark.voter.members.base import Lesson
 
 MAX_TYPES = 100
 _LEAST_HELD_OUT = 100  # mentions; fewer would choose by noise
 _MOST_HELD_OUT = 2_500_000  # characters; more would choose no better
 
 
-def train(
-    documents: pa.Table,
-    settings: Settings,
-    extractors: Sequence[Extractor] = (),
-    development: pa.Table | None = None,
-    progress: Progress | None = None,
-    counts: Counter[str] | None = None,
-) -> Model:
-    """A model of annotated RECORDS. `extractors` add to the BANNER features; `development` is never trained on.
+class Trial(NamedTuple):
+    base: Base
+    seen: Array  # [documents] whether its members learned from each
+    held: Array  # [documents] whether each is held out from all of it
 
-    `counts` of what reading left out are kept with the model's own.
-    """
-    watch, types = progress or Progress(), check_labelled(documents, development)
-    everything = examples_of(documents, types)
 
-    def fitted(examples: Examples, stage: str, start: Crf | None = None) -> Model:
-        with watch.stage(stage):
-            done = count(1)
-            crf = fit(
-                examples,
-                types,
-                (banner, *extractors),
-                settings.crf,
-                start=start,
-                advance=lambda: watch.report(next(done)),
-            )
-        labels = crf.lattice.labels
-        path = labels.encode(examples.spans, len(examples.tokens))
-        labelled = LabelledText(HashedText.of(examples.tokens), path, len(labels)) if settings.training.graph else None
-        return Model(crf, labelled=labelled, graph=settings.graph, propagation=settings.propagation)
-
-    held = _held_out(documents, settings) if development is None else None
+class Fitted(NamedTuple):
+    base: Base  # on all the documents
+    trial: Trial | None = None
     report: dict[str, Any] | None = None
-    if held is not None:
-        development = documents.filter(held)
-        model = fitted(examples_of(documents.filter(~held), types), "fit without the held-out documents")
-    else:
-        model = fitted(everything, "fit")
-    if development is not None:
-        with watch.stage("choose settings"):
-            model, report = choose(model, development, settings)
-    if held is not None:
-        final = fitted(everything, "fit", model.crf)
-        model = replace(model, crf=final.crf, labelled=final.labelled)
-    sizes = {"documents": len(documents), "tokens": len(everything.tokens), "mentions": len(everything.spans.first)}
-    made_with = settings.model_dump(mode="json", include={"seed", "training", "crf"})
-    return replace(
-        model,
-        training={
-            "counts": sizes | (everything.counts + (counts or Counter())),
-            "held_out": report,
-            "settings": made_with,
-        },
-    )
+
+
+@dataclass(frozen=True)
+class Trainer:
+    documents: pa.Table  # annotated RECORDS
+    settings: Settings
+    knowledge: Sequence[Extractor] = ()  # word vectors and lexicons
+    development: pa.Table | None = None  # never trained on
+    progress: Progress = field(default_factory=Progress)
+
+    @cached_property
+    def types(self) -> tuple[str, ...]:
+        return check_labelled(self.documents, self.development)
+
+    @cached_property
+    def _examples(self) -> Examples:
+        return examples_of(self.documents, self.types)
+
+    @property
+    def holds_out(self) -> bool:
+        return self.development is None and self.settings.training.held_out > 0
+
+    def fit_alone(self, member: str = "crf") -> Fitted:
+        def fitted(examples: Examples, stage: str, start: Base | None = None) -> Base:
+            done, settings = count(1), self.settings
+            with self.progress.stage(stage):
+                lesson = Lesson(
+                    examples,
+                    self.types,
+                    self.knowledge,
+                    settings.crf,
+                    settings.seed,
+                    start,
+                    lambda: self.progress.report(next(done)),
+                )
+                return settings.voter.member(member).train(lesson)
+
+        characters = max(pc.sum(pc.utf8_length(self.documents["text"])).as_py(), 1)
+        held = draws(self.documents, self.settings.seed) < min(
+            self.settings.training.held_out, _MOST_HELD_OUT / characters
+        )
+        if not self.holds_out or not is_enough(self.documents, held):
+            return Fitted(fitted(self._examples, "fit"))
+        trial = fitted(examples_of(self.documents.filter(~held), self.types), "fit without the held-out documents")
+        return Fitted(fitted(self._examples, "fit", trial), Trial(trial, ~held, held))
+
+    def train(self, fit: Callable[["Trainer"], Fitted] = fit_alone, counts: Counter[str] | None = None) -> Model:
+        """`counts` of what reading left out are kept with the model's own."""
+        fitted, examples, scores = fit(self), self._examples, None
+        model = trial = model_of(fitted.base, examples, self.settings)
+        unseen = self.development
+        if fitted.trial:
+            base, seen, held = fitted.trial
+            trial, unseen = (
+                model_of(base, examples_of(self.documents.filter(seen), self.types), self.settings),
+                self.documents.filter(held),
+            )
+        if unseen is not None:
+            with self.progress.stage("choose settings"):
+                trial, scores = HeldOut(trial, unseen, self.settings).choose()
+        sizes = {
+            "documents": len(self.documents),
+            "tokens": len(examples.tokens),
+            "mentions": len(examples.spans.first),
+        }
+        training = {
+            "counts": sizes | (examples.counts + (counts or Counter())),
+            "held_out": scores,
+            **(fitted.report or {}),
+            "settings": self.settings.model_dump(mode="json", include={"seed", "training", "crf"}),
+        }
+        return replace(trial, base=model.base, labelled=model.labelled, training=training)
+
+
+def model_of(base: Base, examples: Examples, settings: Settings) -> Model:
+    labels = base.lattice.labels
+    path = labels.encode(examples.spans, len(examples.tokens))
+    labelled = LabelledText(HashedText.of(examples.tokens), path, len(labels)) if settings.training.graph else None
+    return Model(base, labelled=labelled, graph=settings.graph, propagation=settings.propagation)
 
 
 def check_labelled(documents: pa.Table, development: pa.Table | None = None) -> tuple[str, ...]:
@@ -104,11 +140,14 @@ def check_labelled(documents: pa.Table, development: pa.Table | None = None) -> 
     return types
 
 
-def _held_out(documents: pa.Table, settings: Settings) -> Array | None:
-    """[documents] chosen by their text, so that copies fall on one side; None if too few mentions are on either."""
-    share = min(settings.training.held_out, _MOST_HELD_OUT / max(pc.sum(pc.utf8_length(documents["text"])).as_py(), 1))
-    draw = text_hash(documents["text"]).to_numpy().view(np.uint64) * np.uint64(2 * settings.seed + 1)
-    held = draw < share * 2.0**64
+def draws(documents: pa.Table, seed: int) -> Array:
+    """[documents] a number from 0 up to 1 that follows from the text, so that copies fall on one side of a split"""
+    return (
+        text_hash(documents["text"]).to_numpy().view(np.uint64) * np.uint64(2 * seed + 1) >> np.uint64(11)
+    ) / 2.0**53
+
+
+def is_enough(documents: pa.Table, held: Array) -> bool:
+    """Whether both sides of a split have the mentions to be of use."""
     mentions = pc.list_value_length(documents["mentions"]).to_numpy()
-    enough = _LEAST_HELD_OUT <= mentions[held].sum() <= 2 * mentions[~held].sum()
-    return held if enough else None
+    return bool(_LEAST_HELD_OUT <= mentions[held].sum() <= 2 * mentions[~held].sum())

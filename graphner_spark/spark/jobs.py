@@ -1,8 +1,8 @@
 """Whole runs, from files to a staged output: `tag`, `graph`, `convert` and `embed`."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -31,6 +31,7 @@ class Job:
     sources: Sequence[Source]
     settings: Settings
     progress: Progress
+    outside: Mapping[str, str | Sequence[Source]] = field(default_factory=dict)  # an output of `tag`, or files
 
     @property
     def version(self) -> str:
@@ -44,7 +45,7 @@ class Job:
         """For the graph, a record also holds scores and occurrences for its uncertain sentences, or for all."""
         growth = 1.0
         if graph_of:
-            growth = len(graph_of.crf.lattice.labels) * (0.4 if graph_of.graph.vertices == "uncertain" else 4)
+            growth = len(graph_of.base.lattice.labels) * (0.4 if graph_of.graph.vertices == "uncertain" else 4)
         return reading.bucket_count(self.sources, self._cores, growth)
 
     def tag(
@@ -58,7 +59,7 @@ class Job:
             from_labelled = model.propagation.moves_labelled(model.graph.k)
             built = self._graph(model, documents, counts, output.work, from_labelled)
             with self.progress.stage("propagate and decode"):
-                labels = len(model.crf.lattice.labels)
+                labels = len(model.base.lattice.labels)
                 beliefs = propagate(built.vertices, built.edges, labels, model.propagation, output.work)
                 documents = cut(
                     tagging.decoded(documents, beliefs, shared, self._buckets(model)), f"{output.work}/decoded"
@@ -128,6 +129,18 @@ class Job:
             reading.read_records(self.spark, self.sources, self.settings.input), RECORDS, self._buckets()
         )
 
+    def _predictions(self) -> dict[str, DataFrame]:
+        def read(given: str | Sequence[Source]) -> DataFrame:
+            if isinstance(given, str):
+                return self._stored(given)
+            settings = self.settings.model_copy(
+                update={"input": self.settings.input.model_copy(update={"format": None})}
+            )
+            documents = reading.current(replace(self, sources=given, settings=settings)._records())
+            return documents.withColumn("text_hash", F.xxhash64("text"))
+
+        return {name: read(given).select("id", "text_hash", "mentions") for name, given in self.outside.items()}
+
     def _stored(self, folder: str) -> DataFrame:
         mention = F.struct("start", "end", "type", "score")
         found = read_parquet(self.spark, f"{folder}/mentions").groupBy(F.col("doc_id").alias("id"))
@@ -148,7 +161,13 @@ class Job:
         graph = graph_of is not None
         with self.progress.stage("read and tag"):
             tagged = tagging.tagged(
-                self.spark, self.sources, self.settings.input, model, graph=graph, with_text=with_text
+                self.spark,
+                self.sources,
+                self.settings.input,
+                model,
+                graph=graph,
+                with_text=with_text,
+                outside=self._predictions(),
             )
             records = cut(reading.resolved(tagged, TAGGED, self._buckets(graph_of)), f"{output.work}/records")
             sums = {"tokens": "tokens"} | ({"uncertain tokens": "size(occurrences.vertex)"} if graph else {})

@@ -1,6 +1,7 @@
 """The tokeniser that every model shares. It works on Arrow's UTF-8 buffers and never alters the text."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,7 @@ from graphner_spark.compiled import (
     offsets_of,
     one_array,
     owners,
+    ranges,
     string_buffers,
     substrings,
 )
@@ -41,6 +43,7 @@ class Tokens:
     word_bytes: Array  # [words] length in UTF-8
     sentences: Array  # [sentences + 1] token offsets; no sentence is empty
     documents: Array  # [documents + 1] token offsets
+    given: Mapping[str, pa.Array] = field(default_factory=dict)  # [documents] columns that came with the text
 
     def __len__(self) -> int:
         return len(self.word)
@@ -69,6 +72,13 @@ class Tokens:
         """The text of each run of tokens first..stop, exclusive."""
         last = stop - 1
         return substrings(self.data, self.byte[first], self.byte[last] + self.word_bytes[self.word[last]])
+
+    def of_sentences(self, chosen: Array) -> tuple["Tokens", Array]:
+        """Some sentences, each as a document of its own, and the numbers that their tokens have here."""
+        first, stop = self.sentences[chosen], self.sentences[chosen + 1]
+        members, sentences = ranges(first, stop), offsets_of(stop - first)
+        kept = {name: getattr(self, name)[members] for name in ("byte", "start", "gap", "word")}
+        return replace(self, sentences=sentences, documents=sentences, given={}, **kept), members
 
     def keep_together(self, first: Array, stop: Array) -> "Tokens":
         """Undo the sentence breaks that fall inside runs of tokens, except at line ends."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from graphner_spark.compiled import I64, U64, Array, kernel, leaf, offsets_of
 from graphner_spark.crf.features.base import Features, template
+from graphner_spark.crf.features.context import LONGEST
 from graphner_spark.hashing import mix, pair, step
 from graphner_spark.text import Tokens
 from graphner_spark.text.characters import DIGIT, LOWER, UPPER
@@ -21,8 +22,7 @@ _GREEK = Words.of(
     "psi omega α β γ δ ε ζ η θ ι κ λ μ ν ξ ο π ρ σ τ υ φ χ ψ ω".split()
 )
 _ROMAN = Words.of("i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx".split())
-_LONGEST = 40  # characters of a word that give n-grams and shapes; a DNA sequence needs no more
-LEMMA, _BRIEF_ROW = 1, 3  # rows of `HashedText.window`
+LEMMA, BRIEF_SHAPE = 1, 3  # rows of `HashedText.window`
 
 
 class HashedText(NamedTuple):
@@ -38,14 +38,12 @@ class HashedText(NamedTuple):
 
     @classmethod
     def of(cls, tokens: Tokens) -> "HashedText":
-        words = tokens.words
-        window = np.empty((8, len(words)), np.uint64)
-        _window(words.folded, words.kinds, words.offsets, words.lower, words.among(_GREEK), words.among(_ROMAN), window)
+        words, window = tokens.words, word_features(tokens.words)
         return cls(tokens.word, tokens.gap, tokens.sentences, words.lower, window, *_own_features(words))
 
     def add_to(self, features: Features) -> Features:
         across = np.empty((4, len(self.word)), np.uint64)
-        _across(self.word, self.gap, self.sentences, self.lower, self.window[_BRIEF_ROW], across)
+        _across(self.word, self.gap, self.sentences, self.lower, self.window[BRIEF_SHAPE], across)
         features.window += list(self.window)
         features.own.append((self.own, self.own_offsets))
         features.token += list(across)
@@ -56,8 +54,15 @@ def banner(tokens: Tokens, features: Features) -> None:
     HashedText.of(tokens).add_to(features)
 
 
+def word_features(words: Words) -> Array:
+    """As `HashedText.window`."""
+    out = np.empty((8, len(words)), np.uint64)
+    _window(words.folded, words.kinds, words.offsets, words.lower, words.among(_GREEK), words.among(_ROMAN), out)
+    return out
+
+
 def _own_features(words: Words) -> tuple[Array, Array]:
-    size = np.minimum(np.diff(words.offsets), _LONGEST)
+    size = np.minimum(np.diff(words.offsets), LONGEST)
     grams = sum(np.maximum(size - n + 1, 0) for n in (2, 3, 4))
     offsets = offsets_of(2 + np.minimum(size, 4) + np.minimum(size, 5) + grams)
     values = np.empty(offsets[-1], np.uint64)
@@ -96,7 +101,7 @@ def _window(folded: Array, kinds: Array, offsets: Array, lower: Array, greek: Ar
         first, stop = offsets[word], offsets[word + 1]
         shape, brief, digits = _SHAPE, _BRIEF, _DIGITS
         last, has_digit, inner_capital = 0, False, False
-        for i in range(first, min(stop, first + _LONGEST)):
+        for i in range(first, min(stop, first + LONGEST)):
             kind = kinds[i]
             symbol = I64(kind) if kind in (DIGIT, LOWER, UPPER) else I64(folded[i])
             shape = step(shape, symbol)
@@ -121,7 +126,7 @@ def _window(folded: Array, kinds: Array, offsets: Array, lower: Array, greek: Ar
 def _own(folded: Array, offsets: Array, cased: Array, starts: Array, out: Array) -> None:
     for word in range(len(cased)):
         first, stop, at = offsets[word], offsets[word + 1], starts[word]
-        size = min(stop - first, _LONGEST)
+        size = min(stop - first, LONGEST)
         out[at], out[at + 1] = pair(_CASED, cased[word]), pair(_LENGTH, min(size, 16))
         at += 2
         for n in range(1, min(size, 4) + 1):

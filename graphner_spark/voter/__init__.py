@@ -1,0 +1,1 @@
+"""CRFVoter: several taggers, and a second-stage CRF over what they say."""
