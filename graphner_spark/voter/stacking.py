@@ -17,7 +17,7 @@ from graphner_spark.crf.recurrences import Lanes
 from graphner_spark.voter.settings import VoterSettings
 from graphner_spark.voter.voter import Opinion, Voter
 
-_L2 = 1.0
+_DETAIL = np.float32(0.1)  # the prior's deviation for the weights of single labels; that of the others is 1
 
 
 class Verdicts(NamedTuple):
@@ -37,39 +37,39 @@ def majority(members: Mapping[str, Base], labels: Labels) -> Voter:
 def stack(
     members: Mapping[str, Base], labels: Labels, verdicts: Sequence[Verdicts], settings: VoterSettings, margin: float
 ) -> Voter:
-    """Weights are penalised for leaving the members' plain average, so few verdicts do no harm."""
+    """Each member gets one freely fitted weight of trust. Its weights for single labels are held close to that."""
     if settings.combine == "majority":
         return majority(members, labels)
-    lattice, width = Lattice(labels), len(labels)
-    prior = np.zeros((len(members), 2, width, width), np.float32)
-    with_posteriors = settings.combine == "posteriors"
-    prior[:, int(with_posteriors)] = (14 if with_posteriors else 8) / len(members) * np.eye(width)
+    lattice, width, with_posteriors = Lattice(labels), len(labels), settings.combine == "posteriors"
     parts = [_Part.of(verdict, lattice, margin, with_posteriors) for verdict in verdicts]
+    shape, identity = (len(members), 2, width, width), np.eye(width, dtype=np.float32)
+    average = np.zeros(shape[:2], np.float32)
+    average[:, int(with_posteriors)] = (14 if with_posteriors else 8) / len(members)
 
     def split(point: Array) -> tuple[Array, Array]:
-        return prior.reshape(-1, width) + point[: prior.size].reshape(-1, width), point[prior.size :]
+        trust, details, transitions = np.split(point, [average.size, len(point) - lattice.size])
+        trust = average + trust.reshape(average.shape)
+        return trust[..., None, None] * identity + _DETAIL * details.reshape(shape), transitions
 
     def loss(point: Array, gradient: Array) -> float:
-        (weights, transitions), total = split(point), _L2 / 2 * float(point @ point)
-        gradient[:] = _L2 * point
+        (weights, transitions), total = split(point), float(point @ point) / 2
+        gradient[:] = point
         for part in parts:
-            scores = part.design @ weights
+            scores = part.design @ weights.reshape(-1, width)
             trellis = Trellis(lattice, scores + part.costs, transitions, part.lanes)
             residual, surplus = trellis.gradient(part.gold, part.counts)
-            gradient += np.append(part.design.T @ residual, surplus)
-            total += (
-                trellis.log_partition()
-                - scores[np.arange(len(scores)), part.gold].sum(dtype=float)
-                - part.counts @ transitions
+            by_weight = (part.design.T @ residual).reshape(shape)
+            gradient += np.concatenate(
+                [by_weight.trace(axis1=2, axis2=3).ravel(), _DETAIL * by_weight.ravel(), surplus]
             )
+            total += trellis.log_partition() - scores[np.arange(len(scores)), part.gold].sum(dtype=float)
+            total -= part.counts @ transitions
         return total
 
+    start = np.zeros(average.size * (1 + width * width) + lattice.size, np.float32)
     with threadpool_limits(1):
-        point = minimise(
-            loss, np.zeros(prior.size + lattice.size, np.float32), iterations=80, tolerance=2e-4, memory=20
-        )
-    weights, transitions = split(point)
-    return Voter(lattice, members, weights.reshape(prior.shape), transitions.copy(), settings.cascade)
+        weights, transitions = split(minimise(loss, start, iterations=80, tolerance=2e-4, memory=20))
+    return Voter(lattice, members, weights, transitions.copy(), settings.cascade)
 
 
 class _Part(NamedTuple):
