@@ -1,4 +1,4 @@
-"""Each member, the majority vote and the voter: python -m benchmarks.voter [--neural] [--keep DIR] [CORPUS...]
+"""Each member, the majority vote and the voter: python -m benchmarks.voter [--neural] [--speed] [--keep DIR] [CORPUS...]
 
 All use word vectors from the unlabelled text and the corpus's lexicons, and none the graph. Members are kept in DIR,
 so an interrupted run goes on, and several may share it.
@@ -11,9 +11,11 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
+from benchmarks import baseline
 from benchmarks.accuracy import CORPORA, PATENTS, Corpus, gold_of
-from benchmarks.common import ROOT, data, graphner, show
+from benchmarks.common import ROOT, data, graphner, show, timed
 from graphner_spark import folders
 from graphner_spark.cli.learning import read_lessons, with_vectors
 from graphner_spark.cli.options import Learning
@@ -24,6 +26,7 @@ from graphner_spark.model.tagger import Model
 from graphner_spark.model.voting import fit_voter
 from graphner_spark.progress import Progress
 from graphner_spark.settings import read_settings
+from graphner_spark.text import tokenise
 from graphner_spark.voter.stacking import majority
 
 NAMES = ("CEMP", "GPRO", "CHEMDNER", "BC5CDR", "BC2GM")
@@ -75,15 +78,38 @@ def table(name: str, corpus: Corpus, neural: bool, keep: Path) -> None:
     show(name, ["System", "Precision", "Recall", "F", "Strict F", "Lead in F on the best member"], rows)
 
 
+def speed(neural: bool, keep: Path) -> None:
+    corpus = CORPORA["BC2GM"]
+    abstracts = gold_of(data("pubmed/pubmed21n1298.xml.gz"))[0]["text"].to_pylist()
+    models = {"Voter": (trained("BC2GM", corpus, False, keep), abstracts)}
+    if neural:
+        model, fewer = trained("BC2GM", corpus, True, keep), abstracts[::4]
+        models["With the BiLSTM everywhere"] = replace(model, base=replace(model.base, cascade=1)), fewer
+        models["With the BiLSTM, as a cascade"] = model, fewer
+    # A short training leaves the peer as many features to look up as a long one.
+    peer, few = baseline.train(gold_of(corpus.train[0])[0], 5), abstracts[::20]
+    peers = len(tokenise(pa.array(few))) / timed(baseline.tag, peer, few, few)[0]
+    rows = [["sklearn-crfsuite", f"{peers:,.0f}", "1"]]
+    for name, (model, texts) in models.items():
+        model.tag(texts[:100])
+        with threadpool_limits(1):
+            ours = len(tokenise(pa.array(texts))) / timed(model.tag, texts)[0]
+        rows.append([name, f"{ours:,.0f}", f"{ours / peers:.1f}"])
+    show("Tagging PubMed records from Python, on one core", ["Model", "Tokens/s", "Times the peer"], rows)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=NAMES)
     parser.add_argument("--neural", action="store_true")
+    parser.add_argument("--speed", action="store_true", help="time the BC2GM voters in the place of the tables")
     parser.add_argument("--keep", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         kept = (arguments.keep or Path(scratch)).resolve()
         if not (kept / "vectors").exists():
             graphner("embed", data("unlabelled"), "--out", kept / "vectors")
-        for corpus_name in arguments.corpora:
+        if arguments.speed:
+            speed(arguments.neural, kept)
+        for corpus_name in () if arguments.speed else arguments.corpora:
             table(corpus_name, (CORPORA | PATENTS)[corpus_name], arguments.neural, kept)
