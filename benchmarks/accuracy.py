@@ -51,7 +51,7 @@ PATENTS = {
     "CEMP": _corpus("patents/cemp", ["train.tsv"], "test.tsv", *CHEMICALS),
     "GPRO": _corpus("patents/gpro", ["train.tsv"], "test.tsv", *GENES),
 }
-ONE_FIT = "training.held_out = 0\n"
+ONE_FIT = "training.held_out = 0\ntraining.consistency = false\n"
 
 
 @cache

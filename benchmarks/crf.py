@@ -33,7 +33,7 @@ def main(scratch: Path) -> None:
         return [f"`graphner train`, {name}", f"{seconds:.1f}", f"{peak:.0f}", official(found)]
 
     graphner("train", train, "--model", scratch / "compiled")
-    alone = "[training]\nheld_out = 0\n"
+    alone = "[training]\nheld_out = 0\nconsistency = false\n"
     rows = [
         ours("defaults", ""),
         ours("one fit", alone),

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from gensim.models import Word2Vec
 
-from benchmarks.accuracy import CORPORA, no_graph_f
+from benchmarks.accuracy import CORPORA, ONE_FIT, no_graph_f
 from benchmarks.common import config, data, graphner, process, show, timed
 from graphner_spark.cli.demo import EXAMPLES
 from graphner_spark.formats import InputSettings, discover, read
@@ -39,9 +39,7 @@ def main(scratch: Path) -> None:
     ):
         results = []
         for corpus in map(CORPORA.get, corpora):
-            graphner(
-                "train", *corpus.train, "--model", scratch / "model", *option, *config(scratch, "training.held_out = 0")
-            )
+            graphner("train", *corpus.train, "--model", scratch / "model", *option, *config(scratch, ONE_FIT))
             results.append(f"{no_graph_f(scratch / 'model', corpus):.2f}")
         rows.append([name, f"{seconds:.1f}", f"{seconds / ours:.1f}", *results])
     show("Word vectors from 30 M words", ["", "Seconds", "Times ours", *(f"F, {name}" for name in corpora)], rows)

@@ -1,4 +1,4 @@
-"""Each member, the majority vote and the voter: python -m benchmarks.voter [--neural] [--speed] [--keep DIR] [CORPUS...]
+"""Each member, the majority vote and the voter: python -m benchmarks.voter --help
 
 All use word vectors from the unlabelled text and the corpus's lexicons, and none the graph. Members are kept in DIR,
 so an interrupted run goes on, and several may share it.

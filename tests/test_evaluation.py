@@ -2,8 +2,11 @@ import random
 
 import pyarrow as pa
 import pytest
+from seqeval.metrics import classification_report
 
+import graphner_spark
 from graphner_spark.evaluation.scores import SPAN, Gold, Score, distinct
+from graphner_spark.formats import write
 from graphner_spark.formats.records import Mention, Record, to_batch
 
 
@@ -40,6 +43,32 @@ def test_official_score_equals_its_definition(seed):
     assert gold_of(gold, others).official(predicted(list(found))).score() == Score(
         tp, len(found - gold - others), len(gold) - tp
     )
+
+
+def test_seqeval_reads_our_conll_and_agrees(example, model_folder, graphner, tmp_path):
+    def tags(folder):
+        sentences = next(folder.iterdir()).read_text().split("\n\n")
+        return [[line.split()[-1] for line in sentence.splitlines() if "\t" in line] for sentence in sentences]
+
+    gold = example["test"]
+    found = graphner_spark.load(model_folder).tag(gold["text"]).to_pylist()
+    records = [
+        Record(
+            id,
+            text,
+            mentions=[Mention(row["start"], row["end"], row["type"]) for row in found if row["doc_id"] == str(i)],
+        )
+        for i, (id, text) in enumerate(zip(gold["id"].to_pylist(), gold["text"].to_pylist(), strict=True))
+    ]
+    write("conll", gold.to_batches(), tmp_path / "gold", 0)
+    write("conll", [to_batch(records)], tmp_path / "found", 0)
+    theirs = classification_report(tags(tmp_path / "gold"), tags(tmp_path / "found"), output_dict=True)
+    ours = graphner("evaluate", tmp_path / "gold", tmp_path / "found", "--json")
+    assert 0.5 < ours["strict"]["f1"] < 1
+    for name, score in {"micro avg": ours["strict"], **ours["by_type"]}.items():
+        assert [score[key] for key in ("precision", "recall", "f1")] == pytest.approx(
+            [theirs[name][key] for key in ("precision", "recall", "f1-score")]
+        )
 
 
 def test_the_tasks_own_script_agrees(corpora, graphner):

@@ -62,7 +62,10 @@ def test_matches_are_the_leftmost_longest(names, words):
             [["AB1", "X1", "X2", "ab one"]],
         ),
         ("My export\nID;NAME;is_a\nCHEBI:1;1,2-diol;x\n;;\n", [["1,2-diol"]]),
-        ("id\tname\tsynonyms\tkind\n1\tfoo\tf, o|fo\tchemical\n2\tbar\t\tprotein\n", [["f, o", "fo", "foo"], ["bar"]]),
+        (
+            "id\tname\tsynonyms\tkind\n1\tfoo\tf, o|fo\tchemical\n2\tbar\t\tprotein\n3\tbaz\t\t Protein\n",
+            [["f, o", "fo", "foo"], ["bar", "baz"]],
+        ),
     ],
 )
 def test_lists_and_tables(tmp_path, content, expected):

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from graphner_spark.cli.options import FORMATS_HELP, InputPaths, Labelled, OutFolder, with_options
+from graphner_spark.cli.options import FORMATS_HELP, InputPaths, Labelled, OutFolder, Rebuild, with_options
 from graphner_spark.errors import InputError
 
 
@@ -13,6 +13,7 @@ def convert(
     paths: InputPaths,
     to: Annotated[list[str], typer.Option(metavar="FORMAT", help=FORMATS_HELP)],
     out: OutFolder,
+    rebuild: Rebuild = False,
 ) -> None:
     """Write documents and their annotations, or the output of `tag --with-text`, in another format."""
     from graphner_spark.cli import runs
@@ -20,7 +21,10 @@ def convert(
     from graphner_spark.output import Output, finished_run
 
     settings, formats = options.settings(), runs.writers(to)
-    output, folder = Output(out, {"command": "convert"}), files.normalise(paths[0])
+    output, folder = (
+        Output(out, {"command": "convert", "formats": sorted(formats)}, rebuild=rebuild),
+        files.normalise(paths[0]),
+    )
     earlier = finished_run(folder)
     tagged = folder if earlier and earlier["command"] == "tag" else None
     if earlier and tagged and not (earlier["with_text"] and len(paths) == 1):

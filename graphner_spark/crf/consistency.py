@@ -16,19 +16,20 @@ from graphner_spark.hashing import number
 from graphner_spark.text.abbreviations import Abbreviations
 from graphner_spark.text.names import name_keys, recurrences
 
-MEASURES = (
-    "recurs",
-    "mean elsewhere",
-    "best elsewhere",
-    "agreement, by number of places",
-    "mean log odds elsewhere",
-    "short form",
-    "long form is a mention",
-    "long form ends a mention",
-    "long form",
-    "short form is a mention",
-    "short form of no mention",
-)
+# Each with the weight that it typically gets on development data, under a margin of 4.
+MEASURES = {
+    "recurs": 0.3,
+    "mean elsewhere": -0.8,
+    "best elsewhere": 3.5,
+    "agreement, by number of places": 0.0,
+    "mean log odds elsewhere": 0.5,
+    "short form": -2.5,
+    "long form is a mention": 4.3,
+    "long form ends a mention": 5.3,
+    "long form": 2.8,
+    "short form is a mention": 2.5,
+    "short form of no mention": 5.0,
+}
 
 
 class Evidence(NamedTuple):
@@ -53,7 +54,7 @@ def gather(scored: Scored, found: Spans, defined: Abbreviations) -> Evidence:
     first, stop = np.append(found.first, defined.short_first), np.append(found.stop, defined.short_stop)
     order = np.argsort(first, kind="stable")
     keys = name_keys(tokens, first, stop)
-    name, where = np.empty(len(first), np.int64), np.empty(0, np.int64)
+    name = np.empty(len(first), np.int64)
     name[order], where = number(keys[order])
     where = order[where]
     found_name, short_name = name[: len(found.first)], name[len(found.first) :]
@@ -140,6 +141,11 @@ def _evidence(labels: Labels, spans: Spans, outside_first: Array, outside_stop: 
     row = owners(offsets_of(stop - first))
     label = np.append(labels.of_spans(spans), np.full((outside_stop - outside_first).sum(), OUTSIDE))
     return Evidence(ranges(first, stop), label, row, 1 / (stop - first)[row], measures)
+
+
+def typical_weights(margin: float) -> tuple[float, ...]:
+    """For a model with no held-out documents to fit its own on. Lattice scores grow with the margin."""
+    return tuple(weight * (2 + margin) / 6 for weight in MEASURES.values())
 
 
 def fit_weights(scored: Scored, evidence: Evidence, gold: Array, costs: Array) -> Array:

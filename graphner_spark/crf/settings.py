@@ -18,6 +18,10 @@ class CrfSettings(Section):
     iterations: int = Field(200, ge=1)
     tolerance: float = Field(3e-3, ge=0)
 
+    @property
+    def margin_used(self) -> float:
+        return self.margin if self.trainer == "lbfgs" else 0
+
     @model_validator(mode="after")
     def _has_a_trainer(self) -> Self:
         if self.order == 2 and self.trainer != "lbfgs":

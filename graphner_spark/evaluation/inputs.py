@@ -10,7 +10,15 @@ from graphner_spark import folders
 from graphner_spark.compiled import list_values
 from graphner_spark.errors import InputError
 from graphner_spark.evaluation.scores import SPAN, distinct
-from graphner_spark.formats import Corpus, InputSettings, files, read_corpus, read_predictions, text_hash
+from graphner_spark.formats import (
+    Corpus,
+    InputSettings,
+    check_annotated,
+    files,
+    read_corpus,
+    read_predictions,
+    text_hash,
+)
 from graphner_spark.formats.predictions import NOT_IN_GOLD
 from graphner_spark.formats.records import Mention
 from graphner_spark.formats.spans import UNSELECTED, retype
@@ -22,9 +30,7 @@ REPEATED = "repeated prediction counted once"
 
 def read_gold(path: str, settings: InputSettings) -> Corpus:
     corpus = read_corpus([path], settings)
-    bare = corpus.documents.filter(pc.is_null(corpus.documents["mentions"]))
-    if len(bare):
-        raise InputError(f"{bare['source'][0]}: it has no annotations, so it cannot be the gold")
+    check_annotated(corpus.documents, "it cannot be the gold")
     return corpus
 
 

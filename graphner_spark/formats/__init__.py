@@ -1,7 +1,7 @@
 """Files to documents and back. Nothing here needs Spark: `discover` runs on the driver, the rest anywhere."""
 
 from graphner_spark.formats.base import Source
-from graphner_spark.formats.corpus import Corpus, read_corpus
+from graphner_spark.formats.corpus import Corpus, check_annotated, read_corpus
 from graphner_spark.formats.discovery import Inputs, discover
 from graphner_spark.formats.predictions import Predictions, read_predictions
 from graphner_spark.formats.reading import read
@@ -41,6 +41,7 @@ __all__ = [
     "Inputs",
     "Predictions",
     "Source",
+    "check_annotated",
     "check_rejected",
     "discover",
     "read",

@@ -44,6 +44,13 @@ def read_corpus(paths: Sequence[str], settings: InputSettings) -> Corpus:
     return corpus
 
 
+def check_annotated(documents: pa.Table, advice: str) -> None:
+    """A document with no mentions has an empty list of them; one with no list was never annotated."""
+    if len(bare := documents.filter(pc.is_null(documents["mentions"]))):
+        place = f", {bare['place'][0]}" if len(bare) < len(documents) and bare["place"][0].is_valid else ""
+        raise InputError(f"{bare['source'][0]}{place}: it has no annotations; {advice}")
+
+
 def _any_text(documents: pa.Table) -> bool:
     return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(documents["text"]), "")).as_py())
 

@@ -69,7 +69,8 @@ def _table(path: str, column: str, settings: InputSettings, counts: Counter[str]
     if (status := delimited.column(table, "status")) is not None:
         table = table.filter(pc.invert(pc.match_substring_regex(status, _WITHDRAWN, ignore_case=True)))
         counts["row left out: withdrawn"] += len(status) - len(table)
-    kinds = delimited.column(table, "kind")
+    if (kinds := delimited.column(table, "kind")) is not None:
+        kinds = pc.utf8_lower(pc.utf8_trim_whitespace(kinds))
     groups = (
         [table]
         if kinds is None

@@ -119,9 +119,8 @@ def _consistency_weights(model: Model, documents: pa.Table, settings: Settings) 
     scored = model.scored(examples.tokens, model.base.scores(examples.tokens))
     evidence = consistency.gather(scored, scored.mentions(scored.viterbi()), abbreviations(examples.tokens))
     gold = labels.encode(examples.spans, len(examples.tokens))
-    margin = settings.crf.margin if settings.crf.trainer == "lbfgs" else 0
     return tuple(
         consistency.fit_weights(
-            scored, evidence, gold, costs_of(examples, labels, gold) * np.float32(margin / FULL)
+            scored, evidence, gold, costs_of(examples, labels, gold) * np.float32(settings.crf.margin_used / FULL)
         ).tolist()
     )

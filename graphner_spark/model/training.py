@@ -12,12 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphner_spark.compiled import Array
+from graphner_spark.crf.consistency import typical_weights
 from graphner_spark.crf.examples import Examples, entity_types, examples_of
 from graphner_spark.crf.features import Extractor
 from graphner_spark.crf.features.banner import HashedText
 from graphner_spark.crf.model import Base
 from graphner_spark.errors import InputError
-from graphner_spark.formats import text_hash
+from graphner_spark.formats import check_annotated, text_hash
 from graphner_spark.graph.vectors import LabelledText
 from graphner_spark.model.held_out import HeldOut
 from graphner_spark.model.tagger import Model
@@ -118,14 +119,13 @@ def model_of(base: Base, examples: Examples, settings: Settings) -> Model:
     labels = base.lattice.labels
     path = labels.encode(examples.spans, len(examples.tokens))
     labelled = LabelledText(HashedText.of(examples.tokens), path, len(labels)) if settings.training.graph else None
-    return Model(base, labelled=labelled, graph=settings.graph, propagation=settings.propagation)
+    weights = typical_weights(settings.crf.margin_used) if settings.training.consistency else None
+    return Model(base, consistency=weights, labelled=labelled, graph=settings.graph, propagation=settings.propagation)
 
 
 def check_labelled(documents: pa.Table, development: pa.Table | None = None) -> tuple[str, ...]:
     """The entity types of training data that is fit to learn from."""
-    bare = documents.filter(pc.is_null(documents["mentions"]))
-    if len(bare):
-        raise InputError(f"{bare['source'][0]}: it has no annotations; text without labels goes under --unlabelled")
+    check_annotated(documents, "text without labels goes under --unlabelled")
     types = entity_types(documents)
     if not types:
         raise InputError(f"{documents['source'][0]}: there is no mention to learn from")

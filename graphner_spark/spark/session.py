@@ -69,7 +69,7 @@ def _start(master: str | None, options: Mapping[str, object], verbose: bool) -> 
     conf = SparkConf()
     wanted = {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in options.items()}
     master = conf.get("spark.master") or master or wanted.get("spark.master") or "local[*]"
-    local = master == "local" or master.startswith("local[")
+    local = master.startswith("local")
     for name, value in (
         _DEFAULTS | (_LOCAL_DEFAULTS if local and not submitted else {}) | wanted | {"spark.master": master}
     ).items():
