@@ -1,4 +1,4 @@
-"""Test-set accuracy, through the commands: python -m benchmarks.accuracy [paper] [ingredients] [growth]"""
+"""Test-set accuracy, through the commands: python -m benchmarks.accuracy [paper] [ingredients] [growth] [significance]"""
 
 import json
 import sys
@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -184,8 +185,33 @@ def growth(scratch: Path) -> None:
     )
 
 
+def significance(scratch: Path) -> None:
+    graphner("embed", data("unlabelled"), "--out", scratch / "vectors")
+
+    def rows() -> Iterator[list[str]]:
+        for name, full in product(("BC2GM", "AML"), (False, True)):
+            corpus = CORPORA[name]
+            knowledge = [f"--unlabelled={scratch}/vectors", *(f"--lexicon={path}" for path in corpus.lexicons)]
+            graphner("train", *corpus.train, "--model", scratch / "model", *knowledge * full)
+            for option in ("--no-graph", "--graph"):
+                graphner(
+                    "tag", corpus.test, "--model", scratch / "model", "--out", scratch / option, option, "--rebuild"
+                )
+            report = json.loads(
+                graphner("evaluate", corpus.test, scratch / "--graph", "--against", scratch / "--no-graph", "--json")
+            )
+            tests = map(report["against"][0].get, ("precision", "recall", "f1"))
+            yield [
+                name,
+                "with vectors and lexicons" if full else "defaults",
+                *(f"{100 * test['difference']:+.2f}, p = {test['p']:.4f}" for test in tests),
+            ]
+
+    show("The graph against its own CRF", ["Corpus", "CRF", "Precision", "Recall", "F"], rows())
+
+
 if __name__ == "__main__":
     with spark_session(None, {}, Progress()):
-        for table in sys.argv[1:] or ["paper", "ingredients", "growth"]:
+        for table in sys.argv[1:] or ["paper", "ingredients", "growth", "significance"]:
             with tempfile.TemporaryDirectory() as folder:
-                {"paper": paper, "ingredients": ingredients, "growth": growth}[table](Path(folder))
+                {run.__name__: run for run in (paper, ingredients, growth, significance)}[table](Path(folder))

@@ -74,6 +74,8 @@ def _start(master: str | None, options: Mapping[str, object], verbose: bool) -> 
         _DEFAULTS | (_LOCAL_DEFAULTS if local and not submitted else {}) | wanted | {"spark.master": master}
     ).items():
         conf.setIfMissing(name, value)
+    if not verbose:
+        conf.setIfMissing("spark.log.level", "OFF")  # a failure still reaches the driver, as an exception
     if local:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     if not submitted and not os.environ.get("JAVA_HOME") and not shutil.which("java"):
@@ -89,8 +91,6 @@ def _start(master: str | None, options: Mapping[str, object], verbose: bool) -> 
             raise InputError(
                 f"Spark did not start: {cause[0].lstrip(': ') if cause else error}; see --verbose"
             ) from error
-    if not verbose and not conf.contains("spark.log.level"):
-        spark.sparkContext.setLogLevel("OFF")  # a failure still reaches the driver, as an exception
     if not conf.contains("spark.sql.shuffle.partitions") and local:
         spark.conf.set("spark.sql.shuffle.partitions", str(4 * spark.sparkContext.defaultParallelism))
     return spark
