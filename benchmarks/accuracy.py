@@ -1,4 +1,4 @@
-"""Test-set accuracy, through the commands: python -m benchmarks.accuracy [paper] [ingredients] [growth] [significance]"""
+"""Test-set accuracy, through the commands: python -m benchmarks.accuracy [TABLE...]"""
 
 import json
 import sys

@@ -19,6 +19,7 @@ def convert(
     from graphner_spark.cli import runs
     from graphner_spark.formats import Inputs, files
     from graphner_spark.output import Output, finished_run
+    from graphner_spark.spark.jobs import convert as jobs
 
     settings, formats = options.settings(), runs.writers(to)
     output, folder = (
@@ -30,4 +31,4 @@ def convert(
     if earlier and tagged and not (earlier["with_text"] and len(paths) == 1):
         raise InputError(f"{folder}: an output is converted on its own, and only if it was made with --with-text")
     inputs = Inputs([], Counter()) if tagged else runs.find_inputs(paths, settings, output)
-    runs.run(options, inputs, settings, output, lambda job: job.convert(output, formats, tagged))
+    runs.run(options, inputs, settings, output, lambda job: jobs.convert(job, output, formats, tagged))

@@ -33,10 +33,11 @@ def learn_embeddings(
 ) -> tuple[Embeddings, Counter[str]]:
     from graphner_spark.formats import discover
     from graphner_spark.formats.corpus import passed_over
+    from graphner_spark.spark.jobs import embed as jobs
 
     inputs = discover(paths, settings.input)
     with options.job(inputs, settings, progress) as job:
-        embeddings, counts = job.embed()
+        embeddings, counts = jobs.embed(job)
     counts.update(passed_over(inputs))
     counts["vectors"] = len(embeddings.keys)
     return embeddings, counts

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 from graphner_spark.cli.options import (
     InputPaths,
     ModelFolder,
@@ -22,16 +20,7 @@ def graph(
 ) -> None:
     """Build and store the graph of a model's labelled text and some documents, and print its statistics."""
     from graphner_spark.cli import runs
-    from graphner_spark.output import Output
 
-    settings = options.settings()
-    opened, files = runs.open_model(model, settings, graph=True)
-    predictions = runs.outside_taggers(opened, outside, settings)
-    output = Output(out, runs.identity("graph", opened, files, settings, graph=True), rebuild=rebuild)
-    runs.run(
-        options,
-        runs.find_inputs(paths, settings, output),
-        settings,
-        output,
-        lambda job: replace(job, outside=predictions).graph(opened, files, output),
+    runs.run_model(
+        "graph", options, paths, model, out, outside, lambda tagging: tagging.store_graph(), graph=True, rebuild=rebuild
     )

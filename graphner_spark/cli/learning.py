@@ -77,8 +77,7 @@ def _stored(paths: Sequence[str]) -> str | None:
 
 
 def _for_unlabelled(settings: Settings) -> Settings:
-    """--format and --types speak of the labelled files."""
-    return settings.model_copy(update={"input": settings.input.model_copy(update={"format": None, "types": ()})})
+    return settings.model_copy(update={"input": settings.input.in_any_format()})
 
 
 def _with_outside(corpus: Corpus, outside: dict[str, str], settings: InputSettings) -> Corpus:

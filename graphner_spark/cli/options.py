@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from graphner_spark.formats import Inputs
     from graphner_spark.progress import Progress
     from graphner_spark.settings import Settings
-    from graphner_spark.spark.jobs import Job
+    from graphner_spark.spark.jobs.base import Job
 
 InputPaths = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs.")]
 LabelledPaths = Annotated[list[str], typer.Argument(metavar="LABELLED...", help="Annotated files, folders or globs.")]
@@ -55,7 +55,7 @@ class Common:
 
     @contextmanager
     def job(self, inputs: Inputs, settings: Settings, progress: Progress) -> Iterator[Job]:
-        from graphner_spark.spark.jobs import Job
+        from graphner_spark.spark.jobs.base import Job
 
         with self.session(settings, progress) as spark:
             yield Job(spark, inputs.sources, settings, progress)

@@ -1,5 +1,6 @@
 """What `tag`, `graph` and `convert` share: checks before Spark starts, then a staged run and its summary."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,10 +22,11 @@ from graphner_spark.voter.members.bilstm import Neural, need_torch
 from graphner_spark.voter.members.outside import Outside
 
 if TYPE_CHECKING:
-    from graphner_spark.spark.jobs import Job
+    from graphner_spark.spark.jobs.base import Job
+    from graphner_spark.spark.jobs.tag import Tagging
 
 
-def open_model(folder: str, settings: Settings, *, graph: bool | None) -> tuple[Model, storage.Files]:
+def _open_model(folder: str, settings: Settings, *, graph: bool | None) -> tuple[Model, storage.Files]:
     """The model with any graph settings that the user gave in the place of its own."""
     folder = files.normalise(folder)
     stored = storage.read_files(folder, storage.MODEL, leave_out=storage.GRAPH_FILE if graph is False else None)
@@ -35,7 +37,7 @@ def open_model(folder: str, settings: Settings, *, graph: bool | None) -> tuple[
     return replace(model, graph=model.graph.updated(settings.graph), propagation=propagation), stored
 
 
-def outside_taggers(model: Model, given: list[str] | None, settings: Settings) -> dict[str, str | Sequence[Source]]:
+def _outside_taggers(model: Model, given: list[str] | None, settings: Settings) -> dict[str, str | Sequence[Source]]:
     """Where the predictions are that the model's outside members stand for."""
     members, paths = members_of(model.base), named_paths(given)
     needed = [name for name, member in members.items() if isinstance(member, Outside)]
@@ -48,7 +50,7 @@ def outside_taggers(model: Model, given: list[str] | None, settings: Settings) -
     def located(path: str) -> str | Sequence[Source]:
         if (run := finished_run(path)) and "mentions" in run["parts"]:
             return path
-        return discover([path], settings.input.model_copy(update={"format": None})).sources
+        return discover([path], settings.input.in_any_format()).sources
 
     return {name: located(files.normalise(path)) for name, path in paths.items()}
 
@@ -77,13 +79,44 @@ def run(
         with options.job(inputs, settings, progress) as job:
             details = work(job)
         details["counts"].update(passed_over(inputs))
-        versions = {name: version(name) for name in ("pyarrow", "numba", "numpy")} | {"spark": job.version}
+        versions = {name: version(name) for name in ("pyarrow", "numba", "numpy")} | {"spark": job.spark.version}
         read = len({source.path for source in inputs.sources})
         output.commit({"versions": versions, "files": read, **details, "seconds": progress.seconds})
     summarise(f"Wrote {output.folder}", details["counts"], details.get("graph", {}))
 
 
-def identity(command: str, model: Model, stored: storage.Files, settings: Settings, *, graph: bool) -> dict[str, Any]:
+def run_model(
+    command: str,
+    options: Common,
+    paths: Sequence[str],
+    folder: str,
+    out: str,
+    outside: list[str] | None,
+    work: Callable[["Tagging"], dict[str, Any]],
+    *,
+    graph: bool | None,
+    rebuild: bool,
+) -> None:
+    settings = options.settings()
+    model, stored = _open_model(folder, settings, graph=graph)
+    with_graph = command == "graph" or (model.labelled is not None and not model.propagation.is_off)
+    if graph and not with_graph:
+        print("alpha is 1, so the graph would change nothing; set propagation.alpha to use it.", file=sys.stderr)
+    predictions = _outside_taggers(model, outside, settings)
+    output = Output(out, _identity(command, model, stored, settings, graph=with_graph), rebuild=rebuild)
+    inputs = find_inputs(paths, settings, output)
+    from graphner_spark.spark.jobs.tag import Tagging  # only now, so that a bad path is reported at once
+
+    run(
+        options,
+        inputs,
+        settings,
+        output,
+        lambda job: work(Tagging(job, model, stored, predictions, output, with_graph)),
+    )
+
+
+def _identity(command: str, model: Model, stored: storage.Files, settings: Settings, *, graph: bool) -> dict[str, Any]:
     """All that decides a run's result, but for its input."""
     chosen = {"seed": settings.seed, "input": settings.input.model_dump(), "graph": None, "propagation": None}
     if graph:

@@ -1,5 +1,3 @@
-import sys
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -30,22 +28,16 @@ def tag(
 ) -> None:
     """Find the mentions in documents."""
     from graphner_spark.cli import runs
-    from graphner_spark.output import Output
 
-    settings, formats = options.settings(), runs.writers(to)
-    opened, files = runs.open_model(model, settings, graph=graph)
-    if graph and opened.propagation.is_off:
-        print("alpha is 1, so the graph would change nothing; set propagation.alpha to use it.", file=sys.stderr)
-    graph = opened.labelled is not None and not opened.propagation.is_off
-    predictions = runs.outside_taggers(opened, outside, settings)
-    output = Output(out, runs.identity("tag", opened, files, settings, graph=graph), rebuild=rebuild)
-    inputs = runs.find_inputs(paths, settings, output)
-    runs.run(
+    formats = runs.writers(to)
+    runs.run_model(
+        "tag",
         options,
-        inputs,
-        settings,
-        output,
-        lambda job: replace(job, outside=predictions).tag(
-            opened, files, output, graph=graph, to=formats, with_text=with_text
-        ),
+        paths,
+        model,
+        out,
+        outside,
+        lambda tagging: tagging.tag(formats, with_text=with_text),
+        graph=graph,
+        rebuild=rebuild,
     )

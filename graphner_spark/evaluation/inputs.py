@@ -44,8 +44,7 @@ def read_system(path: str, gold: pa.Table, settings: InputSettings) -> tuple[pa.
     if run and "mentions" in run["parts"]:
         mentions, tagged, counts = _from_output(folder, gold, settings)
     else:
-        # --format speaks of the gold.
-        predictions = read_predictions([path], gold, settings.model_copy(update={"format": None}))
+        predictions = read_predictions([path], gold, settings.in_any_format())
         mentions, tagged, counts = predictions.mentions, predictions.ids, predictions.counts
     if tagged is not None:
         counts[NOT_TAGGED] = len(set(gold["id"].to_pylist()) - tagged)

@@ -37,6 +37,10 @@ class InputSettings(Section):
             raise ValueError(f"{encoding!r} is not an encoding; try utf-8, utf-16, cp1252 or latin-1") from None
         return codecs.lookup(encoding).name.removesuffix("-sig")
 
+    def in_any_format(self) -> "InputSettings":
+        """For a command's other files, such as predictions: `format` speaks only of its main input."""
+        return self.model_copy(update={"format": None})
+
     def check_size(self, size: int, path: str, place: str) -> None:
         """Refuse a record of `size` bytes before it fills the memory."""
         if size > self.max_record_mb << 20:

@@ -15,7 +15,7 @@ from graphner_spark.graph.cosine import EDGES
 from graphner_spark.graph.search import Search, buckets
 from graphner_spark.graph.settings import GraphSettings
 from graphner_spark.graph.trigrams import combine
-from graphner_spark.graph.vectors import VERTICES
+from graphner_spark.graph.vectors import UNIT, VERTICES
 from graphner_spark.spark.exchange import PARCELS, block_of, gathered, receive, send_copies, send_home
 from graphner_spark.spark.frames import Shared, map_batches, numbers, tasks
 
@@ -113,9 +113,11 @@ class GraphStages:
     def _top(self, block: Mapping[str, pa.Table]) -> Iterator[pa.Table]:
         yield self.search.get().top(block["candidates"])
 
-    def estimated_recall(self, vertices: DataFrame, seekers: DataFrame, edges: DataFrame, sample: int = 500) -> float:
+    def estimated_recall(self, vertices: DataFrame, edges: DataFrame, sample: int = 500) -> float:
         """The share of true neighbours found, for the vertices of least hash. A tie with the kth counts as found."""
-        queries = seekers.orderBy(F.xxhash64("vertex")).limit(sample)
+        if self.settings.k == 0:
+            return 1.0
+        queries = vertices.orderBy(F.xxhash64("vertex")).limit(sample)
         truth = (
             self.exact(vertices, queries)
             .groupBy("vertex")
@@ -125,3 +127,16 @@ class GraphStages:
         by_query = truth.join(edges, "vertex", "left").groupBy("vertex", "true").agg(hit)
         found, true = by_query.agg(F.sum("found"), F.sum("true")).collect()[0]
         return found / true if true else 1.0
+
+
+def influence(edges: DataFrame) -> dict[str, float]:
+    """As in the paper's Figure 3: how many vertices have one as a neighbour, and the sum of their cosines to it."""
+    pull = edges.groupBy("neighbour").agg(F.count("*").alias("n"), (F.sum("similarity") / float(UNIT**2)).alias("w"))
+    measures = {
+        "edges": F.sum("n"),
+        "influential vertices": F.count("*"),
+        "most influencees": F.max("n"),
+        "mean influence": F.avg("w"),
+        "greatest influence": F.max("w"),
+    }
+    return {name: value or 0 for name, value in zip(measures, pull.agg(*measures.values()).collect()[0], strict=True)}

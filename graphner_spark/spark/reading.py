@@ -11,9 +11,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from graphner_spark import formats
-from graphner_spark.formats import CONFLICT, CONFLICT_REASON, CURRENT, RECORDS, REJECTED, InputSettings, Source
+from graphner_spark.formats import CONFLICT, CONFLICT_REASON, CURRENT, MENTION, RECORDS, REJECTED, InputSettings, Source
 from graphner_spark.spark.exchange import key_of
-from graphner_spark.spark.frames import Shared, map_batches, numbers, tasks
+from graphner_spark.spark.frames import Shared, map_batches, numbers, read_parquet, tasks
 
 _TASK_BYTES = 256 << 20
 _BUCKET_BYTES = 96 << 20  # a bucket is sorted and decoded in one task's memory
@@ -82,6 +82,14 @@ def resolved(records: DataFrame, schema: pa.Schema, buckets: int) -> DataFrame:
 
     with_status = pa.schema([*schema, ("key", pa.int32()), ("status", pa.string())])
     return map_batches(keyed.repartition(buckets, "key"), resolve, with_status)
+
+
+def read_output(spark: SparkSession, folder: str) -> DataFrame:
+    """The documents of an output of `tag`, each with its `mentions`."""
+    found = read_parquet(spark, f"{folder}/mentions").groupBy(F.col("doc_id").alias("id"))
+    nested = found.agg(F.array_sort(F.collect_list(F.struct(*MENTION.names))).alias("mentions"))
+    documents = read_parquet(spark, f"{folder}/documents").join(nested, "id", "left")
+    return documents.withColumn("mentions", F.coalesce("mentions", F.array()))
 
 
 def current(records: DataFrame) -> DataFrame:

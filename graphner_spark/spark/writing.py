@@ -1,7 +1,7 @@
 """Documents and their mentions in the field's formats, written on the executors."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 from pyspark import TaskContext
@@ -15,8 +15,12 @@ from graphner_spark.spark.frames import map_batches
 _COUNTS = pa.schema([("what", pa.string()), ("n", pa.int64())])
 
 
-def export(documents: DataFrame, format: str, folder: str) -> Counter[str]:
-    """Write one file or more a partition. Returns counts of what the format cannot hold."""
+def export(documents: DataFrame, to: Sequence[str], folder: str) -> Counter[str]:
+    """Write `folder`/FORMAT, one file or more a partition. Returns counts of what the formats cannot hold."""
+    return sum((_export(documents, format, f"{folder}/{format}") for format in to), Counter())
+
+
+def _export(documents: DataFrame, format: str, folder: str) -> Counter[str]:
     plain = F.transform(
         "mentions", lambda mention: F.struct(*(mention[field.name].alias(field.name) for field in MENTION))
     )
