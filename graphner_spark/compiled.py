@@ -70,13 +70,6 @@ def ranges(starts: Array, ends: Array) -> Array:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
-def row_maxima(matrix: Array) -> Array:
-    out = matrix[:, 0].copy()
-    for column in matrix.T[1:]:  # far quicker than a reduction along short rows
-        np.maximum(out, column, out=out)
-    return out
-
-
 def substrings(data: Array, starts: Array, ends: Array) -> pa.Array:
     """The strings data[start:end] of a UTF-8 buffer."""
     offsets = offsets_of(ends - starts)

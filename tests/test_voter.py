@@ -25,7 +25,7 @@ from graphner_spark.text import tokenise
 from graphner_spark.text.words import Words
 from graphner_spark.voter.settings import MEMBERS, VoterSettings
 from graphner_spark.voter.stacking import Verdicts, majority, stack
-from graphner_spark.voter.voter import Opinion
+from graphner_spark.voter.voter import opinion_of
 
 LABELS = Labels(("Gene",))
 
@@ -105,7 +105,7 @@ class Fixed:
 
 def genes(voter, text):
     tokens = tokenise(pa.array([text]))
-    spans = LABELS.decode(Opinion.of(voter, tokens).path)
+    spans = LABELS.decode(opinion_of(voter, tokens, hard=True).argmax(axis=1))
     return tokens.text(spans.first, spans.stop).to_pylist()
 
 
@@ -113,7 +113,9 @@ def genes(voter, text):
 def test_the_second_stage_follows_the_one_member_that_is_right_against_the_majority(annotated, combine):
     members = {"a": Fixed("yy"), "b": Fixed("yy"), "c": Fixed("xx")}
     examples = examples_of(annotated(["so [xx] and yy rose"] * 50), ("Gene",))
-    said = Verdicts(examples, [Opinion.of(member, examples.tokens) for member in members.values()])
+    said = Verdicts(
+        examples, [opinion_of(member, examples.tokens, hard=combine == "labels") for member in members.values()]
+    )
     assert genes(majority(members, LABELS), "yy or xx") == ["yy"]
     assert genes(stack(members, LABELS, [said], VoterSettings(combine=combine), 2), "yy or xx") == ["xx"]
     assert genes(majority({"c": members["c"], "a": members["a"]}, LABELS), "yy or xx") == ["xx"]
@@ -143,8 +145,8 @@ def test_the_second_stage_learns_only_from_text_that_the_member_did_not_train_on
     )
     judged, verdicts = Counter(), Course.verdicts
 
-    def checking(course, members, chosen):
-        said = verdicts(course, members, chosen)
+    def checking(course, members, chosen, settings):
+        said = verdicts(course, members, chosen, settings)
         names = said.examples.tokens.text(*said.examples.spans[:2])
         for member in members.values():
             probe = tokenise(pa.concat_arrays([names, pa.array(["neverseen"])]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphner_spark.compiled import Array, row_maxima
+from graphner_spark.compiled import Array
 from graphner_spark.crf.decoding import Scored
 
 _FLOOR = 1e-6  # the least pairwise posterior, so that the graph can open a path that the CRF all but closed
@@ -13,10 +13,17 @@ def uncertain_tokens(scored: Scored, below: float) -> tuple[Array, Array]:
     tokens, posteriors = [np.empty(0, np.int64)], [np.empty((0, scored.scores.shape[1]), np.float32)]
     for run, trellis in scored.trellises():
         marginals = trellis.marginals()
-        chosen = np.flatnonzero(row_maxima(marginals) < below)
+        chosen = np.flatnonzero(_row_maxima(marginals) < below)
         tokens.append(chosen + run.start)
         posteriors.append(marginals[chosen])
     return np.concatenate(tokens), np.concatenate(posteriors)
+
+
+def _row_maxima(matrix: Array) -> Array:
+    out = matrix[:, 0].copy()
+    for column in matrix.T[1:]:  # far quicker than a reduction along short rows
+        np.maximum(out, column, out=out)
+    return out
 
 
 def mixed_path(scored: Scored, token: Array, beliefs: Array, alpha: float) -> tuple[Array, Array]:

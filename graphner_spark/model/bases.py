@@ -43,7 +43,7 @@ def describe(base: Base, name: str, archives: Archives) -> dict[str, Any]:
     if isinstance(base, Voter):
         archives[name] = {"weights": base.weights, "transitions": base.transitions}
         members = {member: describe(part, member, archives) for member, part in base.members.items()}
-        return {"kind": "voter", "archive": name, "members": members, "cascade": base.cascade}
+        return {"kind": "voter", "archive": name, "members": members, "hard": base.hard, "cascade": base.cascade}
     if isinstance(base, Outside):
         return {"kind": "outside", "name": base.name}
     assert isinstance(base, Crf | Neural)
@@ -69,7 +69,9 @@ def restore(
     arrays = archives[description["archive"]]
     if description["kind"] == "voter":
         members = {name: restore(part, labels, archives, knowledge) for name, part in description["members"].items()}
-        return Voter(lattice, members, arrays["weights"], arrays["transitions"], description["cascade"])
+        return Voter(
+            lattice, members, arrays["weights"], arrays["transitions"], description["hard"], description["cascade"]
+        )
     stated = description["extractors"].items()
     extractors = [knowledge[name] if options is None else MEMBERS[name](**options) for name, options in stated]
     if description["kind"] == "network":

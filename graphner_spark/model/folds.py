@@ -25,7 +25,7 @@ from graphner_spark.voter.members.base import Lesson
 from graphner_spark.voter.members.outside import Outside
 from graphner_spark.voter.settings import FOLDS, MEMBERS
 from graphner_spark.voter.stacking import Verdicts
-from graphner_spark.voter.voter import Opinion
+from graphner_spark.voter.voter import opinion_of
 
 ALL = -1  # as the fold to leave out: none
 _MANIFEST = "member.json"
@@ -107,9 +107,11 @@ class Course:
         own = {name: self.trained(Task(name, without, settings)) for name in settings.voter.members}
         return own | {name: Outside(lattice, name) for name in outside}
 
-    def verdicts(self, members: dict[str, Base], chosen: Array) -> Verdicts:
+    def verdicts(self, members: dict[str, Base], chosen: Array, settings: Settings) -> Verdicts:
         examples = examples_of(self.documents.filter(chosen), self.types)
-        return Verdicts(examples, [Opinion.of(member, examples.tokens) for member in members.values()])
+        return Verdicts(
+            examples, [opinion_of(member, examples.tokens, hard=settings.voter.hard) for member in members.values()]
+        )
 
 
 # Calls a function of the course on each item, perhaps in parallel, and gives its results, which are JSON, in order.

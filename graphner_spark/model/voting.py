@@ -19,7 +19,7 @@ def fit_voter(trainer: Trainer, work: str, run: Runner) -> Fitted:
             tasks = (Task(name, without, settings) for name in settings.voter.members for without in left_out)
             run(course, Course.train, course.waiting(tasks))
     with trainer.progress.stage("stack"):
-        said = [course.verdicts(course.members(fold, settings), course.fold == fold) for fold in folds]
+        said = [course.verdicts(course.members(fold, settings), course.fold == fold, settings) for fold in folds]
         members, labels = course.members(ALL, settings), Labels(trainer.types, settings.crf.scheme)
         voter = stack(members, labels, said, settings.voter, settings.crf.margin)
         if not folds:
@@ -33,5 +33,5 @@ def trial_voter(course: Course, settings: Settings) -> Trial:
     """Members trained without the first fold, stacked on half of it. The other half is held out from both stages."""
     first, members = course.fold == course.folds[0], course.members(course.folds[0], settings)
     held, labels = first & (course.place % 1 >= 0.5), Labels(course.types, settings.crf.scheme)
-    said = [course.verdicts(members, first & ~held)]
+    said = [course.verdicts(members, first & ~held, settings)]
     return Trial(stack(members, labels, said, settings.voter, settings.crf.margin), ~first, held)

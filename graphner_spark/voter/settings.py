@@ -22,7 +22,7 @@ class VoterSettings(Section):
     members: tuple[str, ...] = Field(("crf", "stanford", "marmot", "crfpp", "mitie"), min_length=1)
     combine: Literal["posteriors", "labels", "majority"] = "posteriors"
     folds: int | None = Field(None, ge=1, le=FOLDS)
-    cascade: float = Field(0.95, gt=0, le=1)
+    cascade: float = Field(0.9, gt=0, le=1)
 
     crf: Banner = Banner()
     stanford: Stanford = Stanford()
@@ -37,6 +37,11 @@ class VoterSettings(Section):
         if unknown := [name for name in names if name not in MEMBERS]:
             raise ValueError(f"there is no member {unknown[0]!r}; there are {', '.join(MEMBERS)}")
         return tuple(dict.fromkeys(names))
+
+    @property
+    def hard(self) -> bool:
+        """Whether members give labels, and not posteriors."""
+        return self.combine != "posteriors"
 
     def folds_for(self, mentions: int) -> int:
         return self.folds or math.ceil(FOLDS * _STACKED_MENTIONS / mentions)

@@ -15,7 +15,7 @@ from graphner_spark.crf.lbfgs import minimise
 from graphner_spark.crf.model import Base
 from graphner_spark.crf.recurrences import Lanes
 from graphner_spark.voter.settings import VoterSettings
-from graphner_spark.voter.voter import Opinion, Voter
+from graphner_spark.voter.voter import NATS, Voter, strengths
 
 _DETAIL = np.float32(0.1)  # the prior's deviation for the weights of single labels; that of the others is 1
 
@@ -24,32 +24,29 @@ class Verdicts(NamedTuple):
     """What members said of examples that they were not trained on."""
 
     examples: Examples
-    opinions: Sequence[Opinion]
+    opinions: Sequence[Array]  # [members] each [tokens, labels]
 
 
 def majority(members: Mapping[str, Base], labels: Labels) -> Voter:
     """The legal path with the most votes. A tie goes to the earlier member."""
-    weights, lattice = np.zeros((len(members), 2, len(labels), len(labels)), np.float32), Lattice(labels)
-    weights[:, 0] = (4 + 0.01 / 2.0 ** np.arange(len(members)))[:, None, None] * np.eye(len(labels))
-    return Voter(lattice, members, weights, np.zeros(lattice.size, np.float32))
+    votes, lattice = 4 + 0.01 / 2.0 ** np.arange(len(members)), Lattice(labels)
+    weights = (votes[:, None, None] * np.eye(len(labels))).astype(np.float32)
+    return Voter(lattice, members, weights, np.zeros(lattice.size, np.float32), hard=True)
 
 
 def stack(
     members: Mapping[str, Base], labels: Labels, verdicts: Sequence[Verdicts], settings: VoterSettings, margin: float
 ) -> Voter:
-    """Each member gets one freely fitted weight of trust. Its weights for single labels are held close to that."""
+    """Each member gets one weight of trust, and its weights for single labels are held close to that."""
     if settings.combine == "majority":
         return majority(members, labels)
-    lattice, width, with_posteriors = Lattice(labels), len(labels), settings.combine == "posteriors"
-    parts = [_Part.of(verdict, lattice, margin, with_posteriors) for verdict in verdicts]
-    shape, identity = (len(members), 2, width, width), np.eye(width, dtype=np.float32)
-    average = np.zeros(shape[:2], np.float32)
-    average[:, int(with_posteriors)] = (14 if with_posteriors else 8) / len(members)
+    lattice, width = Lattice(labels), len(labels)
+    parts = [_Part.of(verdict, lattice, margin) for verdict in verdicts]
+    shape, identity = (len(members), width, width), np.eye(width, dtype=np.float32)
 
     def split(point: Array) -> tuple[Array, Array]:
-        trust, details, transitions = np.split(point, [average.size, len(point) - lattice.size])
-        trust = average + trust.reshape(average.shape)
-        return trust[..., None, None] * identity + _DETAIL * details.reshape(shape), transitions
+        trust, details, transitions = np.split(point, [len(members), len(point) - lattice.size])
+        return (NATS / len(members) + trust)[:, None, None] * identity + _DETAIL * details.reshape(shape), transitions
 
     def loss(point: Array, gradient: Array) -> float:
         (weights, transitions), total = split(point), float(point @ point) / 2
@@ -59,40 +56,32 @@ def stack(
             trellis = Trellis(lattice, scores + part.costs, transitions, part.lanes)
             residual, surplus = trellis.gradient(part.gold, part.counts)
             by_weight = (part.design.T @ residual).reshape(shape)
-            gradient += np.concatenate(
-                [by_weight.trace(axis1=2, axis2=3).ravel(), _DETAIL * by_weight.ravel(), surplus]
-            )
+            gradient += np.concatenate([by_weight.trace(axis1=1, axis2=2), _DETAIL * by_weight.ravel(), surplus])
             total += trellis.log_partition() - scores[np.arange(len(scores)), part.gold].sum(dtype=float)
             total -= part.counts @ transitions
         return total
 
-    start = np.zeros(average.size * (1 + width * width) + lattice.size, np.float32)
+    start = np.zeros(len(members) * (1 + width * width) + lattice.size, np.float32)
     with threadpool_limits(1):
         weights, transitions = split(minimise(loss, start, iterations=80, tolerance=2e-4, memory=20))
-    return Voter(lattice, members, weights, transitions.copy(), settings.cascade)
+    return Voter(lattice, members, weights, transitions.copy(), settings.hard, settings.cascade)
 
 
 class _Part(NamedTuple):
-    design: Array  # [tokens, members * 2 * labels]
+    design: Array  # [tokens, members * labels]
     lanes: Lanes
     gold: Array
     costs: Array
     counts: Array
 
     @classmethod
-    def of(cls, verdicts: Verdicts, lattice: Lattice, margin: float, with_posteriors: bool) -> "_Part":
+    def of(cls, verdicts: Verdicts, lattice: Lattice, margin: float) -> "_Part":
         (examples, opinions), labels = verdicts, lattice.labels
         gold = labels.encode(examples.spans, len(examples.tokens))
         # A sentence that every member gets right with certainty has no gradient to speak of.
-        doubtful = np.any([opinion.marginals[np.arange(len(gold)), gold] < 0.99 for opinion in opinions], axis=0)
+        doubtful = np.any([opinion[np.arange(len(gold)), gold] < 0.99 for opinion in opinions], axis=0)
         tokens, kept = examples.tokens.of_sentences(np.unique(examples.tokens.sentence_of(np.flatnonzero(doubtful))))
-        one_hot, said = (
-            np.eye(len(labels), dtype=np.float32),
-            [Opinion(*(part[kept] for part in opinion)) for opinion in opinions],
-        )
-        design = np.hstack(
-            [part for opinion in said for part in (one_hot[opinion.path], opinion.strengths * with_posteriors)]
-        )
+        design = np.hstack([strengths(opinion[kept]) for opinion in opinions])
         costs = costs_of(examples, labels, gold)[kept] * np.float32(margin / FULL)
         return cls(
             design, lanes_of(tokens.sentences), gold[kept], costs, lattice.path_counts(gold[kept], tokens.sentences)
@@ -101,5 +90,5 @@ class _Part(NamedTuple):
 
 def disagreement(verdicts: Sequence[Verdicts]) -> Array:
     """[members, members] the share of tokens that two label differently, as in the CRFVoter paper's Table 1"""
-    paths = np.hstack([[opinion.path for opinion in verdict.opinions] for verdict in verdicts])
+    paths = np.hstack([[opinion.argmax(axis=1) for opinion in verdict.opinions] for verdict in verdicts])
     return np.array([(paths != path).mean(axis=1) for path in paths])

@@ -2,80 +2,72 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import compress
 
 import numpy as np
 
-from graphner_spark.compiled import Array, kernel, row_maxima
+from graphner_spark.compiled import Array, kernel
 from graphner_spark.crf.decoding import Scored
 from graphner_spark.crf.lattice import Lattice
 from graphner_spark.crf.model import Base
+from graphner_spark.graph.mixing import uncertain_tokens
 from graphner_spark.text import Tokens
 from graphner_spark.voter.members.base import Member
 from graphner_spark.voter.settings import MEMBERS
 
+NATS = 14  # a posterior this far under 1, on the log scale, is as good as 0
 
-class Opinion(NamedTuple):
-    path: Array  # [tokens] labels
-    marginals: Array  # [tokens, labels]
 
-    @classmethod
-    def of(cls, member: Base, tokens: Tokens) -> "Opinion":
-        scores = member.scores(tokens)
-        opinion = cls(np.empty(len(tokens), np.uint16), np.empty_like(scores))
-        for run, trellis in Scored(tokens, scores, member.lattice, member.transitions).trellises():
-            opinion.path[run], opinion.marginals[run] = trellis.viterbi(), trellis.marginals()
-        return opinion
+def opinion_of(member: Base, tokens: Tokens, *, hard: bool) -> Array:
+    """[tokens, labels] its posteriors or, if `hard`, 1 for the label on its best path"""
+    scored = Scored(tokens, member.scores(tokens), member.lattice, member.transitions)
+    if hard:
+        return np.eye(len(member.lattice.labels), dtype=np.float32)[scored.viterbi()]
+    out = np.empty_like(scored.scores)
+    for run, trellis in scored.trellises():
+        out[run] = trellis.marginals()
+    return out
 
-    @property
-    def strengths(self) -> Array:
-        """[tokens, labels] log marginals, from 0 for next to impossible to 1 for certain"""
-        return 1 + np.log(self.marginals + np.float32(1e-6)) / np.float32(14)
+
+def strengths(opinion: Array) -> Array:
+    """Its logarithm, scaled from 0 for next to impossible to 1 for certain."""
+    return 1 + np.log(opinion + np.float32(np.exp(-NATS))) / np.float32(NATS)
 
 
 @dataclass(frozen=True)
 class Voter:
     lattice: Lattice
     members: Mapping[str, Base]
-    weights: Array  # [members, 2, labels, labels] what a member's label, and each of its strengths, adds to each score
+    weights: Array  # [members, labels, labels] what the strength of each label of a member adds to each score
     transitions: Array
-    cascade: float = 1.0  # slow members see the sentences where the others' mean top posterior falls under this
-
-    def opinions(self, tokens: Tokens) -> list[Opinion]:
-        quick = {
-            name: Opinion.of(member, tokens)
-            for name, member in self.members.items()
-            if not MEMBERS.get(name, Member).slow
-        }
-        if self.cascade == 1 or len(quick) in (0, len(self.members)):
-            return [quick.get(name) or Opinion.of(member, tokens) for name, member in self.members.items()]
-        # Where the quick members are sure, their consensus stands in for a slow member's opinion.
-        mean = sum(opinion.marginals for opinion in quick.values()) / np.float32(len(quick))
-        consensus = Opinion(next(iter(quick.values())).path, np.asarray(mean))
-        unsure, members = tokens.of_sentences(
-            np.unique(tokens.sentence_of(np.flatnonzero(row_maxima(consensus.marginals) < self.cascade)))
-        )
-
-        def asked(member: Base) -> Opinion:
-            opinion = Opinion(consensus.path.copy(), consensus.marginals.copy())
-            opinion.path[members], opinion.marginals[members] = Opinion.of(member, unsure)
-            return opinion
-
-        return [quick.get(name) or asked(member) for name, member in self.members.items()]
+    hard: bool  # whether members give labels, and not posteriors
+    cascade: float = 1.0  # slow members see the sentences where, without them, a top posterior falls under this
 
     def scores(self, tokens: Tokens) -> Array:
+        slow = np.array([MEMBERS.get(name, Member).slow for name in self.members])
+        if self.cascade == 1 or slow.all() or not slow.any():
+            return self._weighed(tokens, np.ones_like(slow))
+        # Until a slow member is asked, the quick ones speak with its weight as well as their own.
+        trust, quick = np.maximum(self.weights.trace(axis1=1, axis2=2), 0.1), self._weighed(tokens, ~slow)
+        scores = quick * np.float32(trust.sum() / trust[~slow].sum())
+        doubtful, _ = uncertain_tokens(Scored(tokens, scores, self.lattice, self.transitions), self.cascade)
+        unsure, members = tokens.of_sentences(np.unique(tokens.sentence_of(doubtful)))
+        scores[members] = quick[members] + self._weighed(unsure, slow)
+        return scores
+
+    def _weighed(self, tokens: Tokens, asked: Array) -> Array:
         out = np.zeros((len(tokens), len(self.lattice.labels)), np.float32)
-        for opinion, weights in zip(self.opinions(tokens), self.weights, strict=True):
-            _weigh(opinion.path, opinion.strengths, weights[0], weights[1], out)
+        for member, weights in compress(zip(self.members.values(), self.weights, strict=True), asked):
+            _add_product(strengths(opinion_of(member, tokens, hard=self.hard)), weights, out)
         return out
 
 
 @kernel
-def _weigh(path: Array, strengths: Array, by_label: Array, by_strength: Array, out: Array) -> None:
-    """out [tokens, labels] += by_label[path] + strengths @ by_strength, rounded the same in any batch"""
+def _add_product(values: Array, weights: Array, out: Array) -> None:
+    """out [tokens, labels] += values [tokens, labels] @ weights, rounded the same in any batch"""
     for token in range(len(out)):
         for label in range(out.shape[1]):
-            total = by_label[path[token], label]
-            for k in range(strengths.shape[1]):
-                total += strengths[token, k] * by_strength[k, label]
+            total = np.float32(0)
+            for k in range(values.shape[1]):
+                total += values[token, k] * weights[k, label]
             out[token, label] += total
