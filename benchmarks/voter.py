@@ -1,7 +1,7 @@
 """Each member, the majority vote and the voter: python -m benchmarks.voter --help
 
-All use word vectors from the unlabelled text and the corpus's lexicons, and none the graph. Members are kept in DIR,
-so an interrupted run goes on, and several may share it.
+All use word vectors from the unlabelled text and the corpus's lexicons, and the document-level pass, and none the graph.
+Members are kept in DIR, so an interrupted run goes on, and several may share it.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from benchmarks.common import ROOT, data, graphner, show, timed
 from graphner_spark import folders
 from graphner_spark.cli.learning import read_lessons, with_vectors
 from graphner_spark.cli.options import Learning
+from graphner_spark.crf.consistency import typical_weights
 from graphner_spark.evaluation.significance import compare, measures
 from graphner_spark.model import storage
 from graphner_spark.model.folds import one_by_one
@@ -27,6 +28,7 @@ from graphner_spark.model.voting import fit_voter
 from graphner_spark.progress import Progress
 from graphner_spark.settings import read_settings
 from graphner_spark.text import tokenise
+from graphner_spark.voter.settings import VoterSettings
 from graphner_spark.voter.stacking import majority
 
 NAMES = ("CEMP", "GPRO", "CHEMDNER", "BC5CDR", "BC2GM")
@@ -52,27 +54,26 @@ def table(name: str, corpus: Corpus, neural: bool, keep: Path) -> None:
         mentions = model.tag(documents["text"])
         return mentions.set_column(0, "doc_id", documents["id"].take(mentions["doc_id"].cast(pa.int64())))
 
-    def alone(base) -> pa.Table:
-        return found(Model(base))
+    def alone(name: str, base) -> pa.Table:
+        return found(Model(base, consistency=typical_weights(getattr(VoterSettings().member(name), "margin", 4))))
 
     systems, members = {}, {}
     for kind in ("", " with the BiLSTM")[: 1 + neural]:
         model = trained(name, corpus, bool(kind), keep)
         voter = model.base
-        members |= {member: alone(base) for member, base in voter.members.items() if member not in members}
+        members |= {member: alone(member, base) for member, base in voter.members.items() if member not in members}
         best = max(members, key=lambda member: gold.official(members[member]).score().f1)
-        systems[f"Majority vote{kind}"] = alone(majority(voter.members, voter.lattice.labels)), best
-        systems[f"Voter{kind}"] = alone(replace(voter, cascade=1)), best
+        systems[f"Majority vote{kind}"] = found(Model(majority(voter.members, voter.lattice.labels, True))), best
+        systems[f"Voter{kind}"] = found(replace(model, base=replace(voter, cascade=1))), best
         if kind:
-            systems["The same, as a cascade"] = alone(voter), best
-        systems["and the document-level pass" + " " * len(kind)] = found(model), best
+            systems["The same, as a cascade"] = found(model), best
 
     def row(system: str, mentions: pa.Table, best: str | None = None) -> list[str]:
         counts = gold.by_document(mentions)
         scores = [*measures(counts.sum(axis=0)), gold.strict(mentions).score().f1]
         lead = best and compare(counts, gold.by_document(members[best]))["f1"]
         versus = f"{100 * lead['difference']:+.2f} on {best}, p = {lead['p']:.4f}" if lead else ""
-        return [system.strip(), *(f"{100 * score:.2f}" for score in scores), versus]
+        return [system, *(f"{100 * score:.2f}" for score in scores), versus]
 
     rows = [row(*item) for item in members.items()] + [row(system, *result) for system, result in systems.items()]
     show(name, ["System", "Precision", "Recall", "F", "Strict F", "Lead in F on the best member"], rows)

@@ -105,7 +105,7 @@ class Fixed:
 
 def genes(voter, text):
     tokens = tokenise(pa.array([text]))
-    spans = LABELS.decode(opinion_of(voter, tokens, hard=True).argmax(axis=1))
+    spans = LABELS.decode(opinion_of("", voter, tokens, hard=True, in_context=False).argmax(axis=1))
     return tokens.text(spans.first, spans.stop).to_pylist()
 
 
@@ -114,7 +114,11 @@ def test_the_second_stage_follows_the_one_member_that_is_right_against_the_major
     members = {"a": Fixed("yy"), "b": Fixed("yy"), "c": Fixed("xx")}
     examples = examples_of(annotated(["so [xx] and yy rose"] * 50), ("Gene",))
     said = Verdicts(
-        examples, [opinion_of(member, examples.tokens, hard=combine == "labels") for member in members.values()]
+        examples,
+        [
+            opinion_of("", member, examples.tokens, hard=combine == "labels", in_context=False)
+            for member in members.values()
+        ],
     )
     assert genes(majority(members, LABELS), "yy or xx") == ["yy"]
     assert genes(stack(members, LABELS, [said], VoterSettings(combine=combine), 2), "yy or xx") == ["xx"]

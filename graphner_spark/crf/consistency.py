@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphner_spark.compiled import Array, offsets_of, owners, ranges
-from graphner_spark.crf.decoding import Scored
+from graphner_spark.crf.decoding import Part, Scored
 from graphner_spark.crf.labels import OUTSIDE, Labels, Spans
 from graphner_spark.hashing import number
 from graphner_spark.text.abbreviations import Abbreviations
@@ -44,6 +44,13 @@ class Evidence(NamedTuple):
     def add_to(self, scores: Array, weights: Array) -> None:
         bonus = (self.measures * weights).sum(axis=1)[self.row] * self.share
         np.add.at(scores.ravel(), self.token * scores.shape[1] + self.label, bonus.astype(np.float32))
+
+
+def reconsider(scored: Scored, path: Array, defined: Abbreviations, weights: tuple[float, ...]) -> Part:
+    """Add the evidence of a first pass's `path` to the scores, in place. Returns the sentences that it touches."""
+    evidence = gather(scored, scored.mentions(path), defined)
+    evidence.add_to(scored.scores, np.array(weights))
+    return scored.around(evidence.token)
 
 
 def gather(scored: Scored, found: Spans, defined: Abbreviations) -> Evidence:

@@ -21,6 +21,7 @@ from graphner_spark.voter.voter import Voter
 # Extractors that hold arrays. Members share them, so each is stored once.
 KNOWLEDGE: dict[str, Any] = {"embeddings": Embeddings, "lexicon": Lexicon}
 _NAMES = {kind: name for name, kind in (KNOWLEDGE | MEMBERS).items()}
+_VOTER_OPTIONS = ("hard", "in_context", "cascade")
 
 Archives = dict[str, dict[str, Array]]
 
@@ -42,8 +43,9 @@ def describe(base: Base, name: str, archives: Archives) -> dict[str, Any]:
     """Its arrays go into `archives`, under `name` and the names of its members and knowledge."""
     if isinstance(base, Voter):
         archives[name] = {"weights": base.weights, "transitions": base.transitions}
+        how = {option: getattr(base, option) for option in _VOTER_OPTIONS}
         members = {member: describe(part, member, archives) for member, part in base.members.items()}
-        return {"kind": "voter", "archive": name, "members": members, "hard": base.hard, "cascade": base.cascade}
+        return {"kind": "voter", "archive": name, "members": members, **how}
     if isinstance(base, Outside):
         return {"kind": "outside", "name": base.name}
     assert isinstance(base, Crf | Neural)
@@ -70,7 +72,11 @@ def restore(
     if description["kind"] == "voter":
         members = {name: restore(part, labels, archives, knowledge) for name, part in description["members"].items()}
         return Voter(
-            lattice, members, arrays["weights"], arrays["transitions"], description["hard"], description["cascade"]
+            lattice,
+            members,
+            arrays["weights"],
+            arrays["transitions"],
+            *(description[option] for option in _VOTER_OPTIONS),
         )
     stated = description["extractors"].items()
     extractors = [knowledge[name] if options is None else MEMBERS[name](**options) for name, options in stated]

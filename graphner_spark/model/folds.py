@@ -109,9 +109,8 @@ class Course:
 
     def verdicts(self, members: dict[str, Base], chosen: Array, settings: Settings) -> Verdicts:
         examples = examples_of(self.documents.filter(chosen), self.types)
-        return Verdicts(
-            examples, [opinion_of(member, examples.tokens, hard=settings.voter.hard) for member in members.values()]
-        )
+        how = {"hard": settings.voter.hard, "in_context": settings.voter.in_context}
+        return Verdicts(examples, [opinion_of(*member, examples.tokens, **how) for member in members.items()])
 
 
 # Calls a function of the course on each item, perhaps in parallel, and gives its results, which are JSON, in order.

@@ -98,9 +98,7 @@ class Model:
         scored, defined = self.scored(tokens, self.base.scores(tokens)), abbreviations(tokens)
         path = scored.viterbi()
         if self.consistency is not None:
-            evidence = consistency.gather(scored, scored.mentions(path), defined)
-            evidence.add_to(scored.scores, np.array(self.consistency))
-            changed = scored.around(evidence.token)
+            changed = consistency.reconsider(scored, path, defined, self.consistency)
             path[changed.members] = scored.viterbi(changed)
         return Reading(scored, scored.mentions(path), defined)
 

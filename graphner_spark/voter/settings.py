@@ -22,6 +22,7 @@ class VoterSettings(Section):
     members: tuple[str, ...] = Field(("crf", "stanford", "marmot", "crfpp", "mitie"), min_length=1)
     combine: Literal["posteriors", "labels", "majority"] = "posteriors"
     folds: int | None = Field(None, ge=1, le=FOLDS)
+    in_context: bool = True
     cascade: float = Field(0.9, gt=0, le=1)
 
     crf: Banner = Banner()

@@ -27,11 +27,11 @@ class Verdicts(NamedTuple):
     opinions: Sequence[Array]  # [members] each [tokens, labels]
 
 
-def majority(members: Mapping[str, Base], labels: Labels) -> Voter:
+def majority(members: Mapping[str, Base], labels: Labels, in_context: bool = False) -> Voter:
     """The legal path with the most votes. A tie goes to the earlier member."""
     votes, lattice = 4 + 0.01 / 2.0 ** np.arange(len(members)), Lattice(labels)
     weights = (votes[:, None, None] * np.eye(len(labels))).astype(np.float32)
-    return Voter(lattice, members, weights, np.zeros(lattice.size, np.float32), hard=True)
+    return Voter(lattice, members, weights, np.zeros(lattice.size, np.float32), hard=True, in_context=in_context)
 
 
 def stack(
@@ -39,7 +39,7 @@ def stack(
 ) -> Voter:
     """Each member gets one weight of trust, and its weights for single labels are held close to that."""
     if settings.combine == "majority":
-        return majority(members, labels)
+        return majority(members, labels, settings.in_context)
     lattice, width = Lattice(labels), len(labels)
     parts = [_Part.of(verdict, lattice, margin) for verdict in verdicts]
     shape, identity = (len(members), width, width), np.eye(width, dtype=np.float32)
@@ -64,7 +64,7 @@ def stack(
     start = np.zeros(len(members) * (1 + width * width) + lattice.size, np.float32)
     with threadpool_limits(1):
         weights, transitions = split(minimise(loss, start, iterations=80, tolerance=2e-4, memory=20))
-    return Voter(lattice, members, weights, transitions.copy(), settings.hard, settings.cascade)
+    return Voter(lattice, members, weights, transitions.copy(), settings.hard, settings.in_context, settings.cascade)
 
 
 class _Part(NamedTuple):

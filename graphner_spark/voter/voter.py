@@ -7,20 +7,31 @@ from itertools import compress
 import numpy as np
 
 from graphner_spark.compiled import Array, kernel
+from graphner_spark.crf.consistency import reconsider, typical_weights
 from graphner_spark.crf.decoding import Scored
 from graphner_spark.crf.lattice import Lattice
 from graphner_spark.crf.model import Base
 from graphner_spark.graph.mixing import uncertain_tokens
 from graphner_spark.text import Tokens
-from graphner_spark.voter.members.base import Member
+from graphner_spark.text.abbreviations import abbreviations
 from graphner_spark.voter.settings import MEMBERS
 
 NATS = 14  # a posterior this far under 1, on the log scale, is as good as 0
 
 
-def opinion_of(member: Base, tokens: Tokens, *, hard: bool) -> Array:
-    """[tokens, labels] its posteriors or, if `hard`, 1 for the label on its best path"""
+def is_slow(name: str) -> bool:
+    return name in MEMBERS and MEMBERS[name].slow
+
+
+def opinion_of(name: str, member: Base, tokens: Tokens, *, hard: bool, in_context: bool) -> Array:
+    """[tokens, labels] a member's posteriors or, if `hard`, 1 for the label on its best path
+
+    `in_context`, our quick members first weigh the rest of the document; else, each having missed a name's recurrence,
+    together they would be too sure of it for the voter's own document-level pass to mend.
+    """
     scored = Scored(tokens, member.scores(tokens), member.lattice, member.transitions)
+    if in_context and name in MEMBERS and not is_slow(name):
+        reconsider(scored, scored.viterbi(), abbreviations(tokens), typical_weights(4))
     if hard:
         return np.eye(len(member.lattice.labels), dtype=np.float32)[scored.viterbi()]
     out = np.empty_like(scored.scores)
@@ -41,10 +52,11 @@ class Voter:
     weights: Array  # [members, labels, labels] what the strength of each label of a member adds to each score
     transitions: Array
     hard: bool  # whether members give labels, and not posteriors
+    in_context: bool = False
     cascade: float = 1.0  # slow members see the sentences where, without them, a top posterior falls under this
 
     def scores(self, tokens: Tokens) -> Array:
-        slow = np.array([MEMBERS.get(name, Member).slow for name in self.members])
+        slow = np.array([is_slow(name) for name in self.members])
         if self.cascade == 1 or slow.all() or not slow.any():
             return self._weighed(tokens, np.ones_like(slow))
         # Until a slow member is asked, the quick ones speak with its weight as well as their own.
@@ -57,8 +69,10 @@ class Voter:
 
     def _weighed(self, tokens: Tokens, asked: Array) -> Array:
         out = np.zeros((len(tokens), len(self.lattice.labels)), np.float32)
-        for member, weights in compress(zip(self.members.values(), self.weights, strict=True), asked):
-            _add_product(strengths(opinion_of(member, tokens, hard=self.hard)), weights, out)
+        for (name, member), weights in compress(zip(self.members.items(), self.weights, strict=True), asked):
+            _add_product(
+                strengths(opinion_of(name, member, tokens, hard=self.hard, in_context=self.in_context)), weights, out
+            )
         return out
 
 
