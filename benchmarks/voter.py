@@ -1,6 +1,6 @@
 """Each member, the majority vote and the voter: python -m benchmarks.voter --help
 
-All use word vectors from the unlabelled text and the corpus's lexicons, and the document-level pass, and none the graph.
+All have word vectors, the corpus's lexicons and the document-level pass; none has the graph.
 Members are kept in DIR, so an interrupted run goes on, and several may share it.
 """
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,8 +109,8 @@ class Course:
 
     def verdicts(self, members: dict[str, Base], chosen: Array, settings: Settings) -> Verdicts:
         examples = examples_of(self.documents.filter(chosen), self.types)
-        how = {"hard": settings.voter.hard, "in_context": settings.voter.in_context}
-        return Verdicts(examples, [opinion_of(*member, examples.tokens, **how) for member in members.items()])
+        opinion = partial(opinion_of, hard=settings.voter.hard, in_context=settings.voter.in_context)
+        return Verdicts(examples, [opinion(name, member, examples.tokens) for name, member in members.items()])
 
 
 # Calls a function of the course on each item, perhaps in parallel, and gives its results, which are JSON, in order.

@@ -23,7 +23,7 @@ class VoterSettings(Section):
     combine: Literal["posteriors", "labels", "majority"] = "posteriors"
     folds: int | None = Field(None, ge=1, le=FOLDS)
     in_context: bool = True
-    cascade: float = Field(0.9, gt=0, le=1)
+    cascade: float = Field(0.95, gt=0, le=1)
 
     crf: Banner = Banner()
     stanford: Stanford = Stanford()
