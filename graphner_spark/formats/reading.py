@@ -1,6 +1,8 @@
 """From sources to batches of RECORDS. This runs on the executors."""
 
+import gc
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +22,28 @@ _ROW_BYTES = 200  # what a row costs besides its text, so that a batch of empty 
 
 def read(sources: Iterable[Source], settings: InputSettings) -> Iterator[pa.RecordBatch]:
     """The records of the sources, in order, in batches of about 8 MB of text."""
+    batches = _batches(sources, settings)
+    while True:
+        with _uncollected():
+            batch = next(batches, None)
+        if batch is None:
+            return
+        yield batch
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A batch is a great many small objects in no cycle. Walking them over and over makes large files slow."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _batches(sources: Iterable[Source], settings: InputSettings) -> Iterator[pa.RecordBatch]:
     batches: list[pa.RecordBatch] = []
     records: list[Record] = []
     size = 0
