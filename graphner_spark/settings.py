@@ -64,6 +64,8 @@ def read_settings(path: str | Path | None = None) -> Settings:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
     if isinstance(values.get("spark"), dict):
         values["spark"] = _dotted(values["spark"])
+    if isinstance(tune := values.get("tune"), dict) and isinstance(tune.get("space"), dict):
+        tune["space"] = _dotted(tune["space"])
     return _validated(values, f"{path}: ")
 
 
@@ -92,8 +94,12 @@ def _validated(values: dict[str, Any], where: str) -> Settings:
 
 
 def _dotted(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """TOML reads spark.driver.memory, unquoted, as tables within tables."""
+    """TOML reads spark.driver.memory, unquoted, as tables within tables. A `Range` stays a table."""
     flat: dict[str, Any] = {}
     for name, value in table.items():
-        flat |= _dotted(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+        flat |= (
+            _dotted(value, f"{prefix}{name}.")
+            if isinstance(value, dict) and "low" not in value
+            else {prefix + name: value}
+        )
     return flat

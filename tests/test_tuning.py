@@ -66,7 +66,7 @@ def test_only_the_changed_member_is_trained_again(documents, tmp_path, calls):
 
 def test_the_command_writes_settings_that_train_takes(spark, graphner, documents, tmp_path):
     write("jsonl", documents.to_batches(), tmp_path / "train", 0)
-    (tmp_path / "space.toml").write_text('seed = 3\n[tune.space]\n"crf.l2" = [1e6, 2]\n"propagation.alpha" = [0.3]')
+    (tmp_path / "space.toml").write_text('seed = 3\n[tune.space]\ncrf.l2 = [1e6, 2]\n"propagation.alpha" = [0.3]')
     command = ["tune", tmp_path / "train", "--out", tmp_path / "tuned", "--config", tmp_path / "space.toml"]
     graphner(*command, "--search", "grid")
     best = read_settings(tmp_path / "tuned/settings.toml")

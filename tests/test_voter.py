@@ -2,6 +2,7 @@ import json
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -193,9 +194,16 @@ def test_a_voter_of_one_document(annotated, tmp_path):
     assert model.tag(["We cloned BRCA1."])["text"].to_pylist() == ["BRCA1"]
 
 
-def test_on_spark_with_the_graph_on_top(spark, graphner, tmp_path):
-    printed = graphner("train", EXAMPLES / "train.pubtator", "--model", tmp_path / "model", "--method", "voter")
+@pytest.mark.parametrize("neural", [False, True], ids=["default", "bilstm"])
+def test_on_spark_with_the_graph_on_top(spark, graphner, tmp_path, neural):
+    if neural:
+        pytest.importorskip("torch")
+    config = ["--config", Path(__file__).parent.parent / "conf/voter-neural.toml"] * neural
+    printed = graphner(
+        "train", EXAMPLES / "train.pubtator", "--model", tmp_path / "model", "--method", "voter", *config
+    )
     assert "members disagree" in printed
+    assert ("bilstm" in printed) == neural
     assert not (tmp_path / "model/_members").exists()
     graphner("tag", EXAMPLES / "test.pubtator", "--model", tmp_path / "model", "--out", tmp_path / "out")
     assert json.loads((tmp_path / "out/run.json").read_text())["graph"]["vertices"] > 900

@@ -63,7 +63,7 @@ def _summarise(model: Model, folder: str) -> None:
             print(f"{name:10}" + "".join(f"{100 * share:10.2f}" for share in row))
     held_out, chosen = model.training["held_out"], model.propagation
     if not held_out:
-        print("Nothing was held out, so the graph's settings are not tuned and scores are not calibrated.")
+        print("Nothing was held out, so the graph's settings and the calibration of scores are typical ones.")
         return
     print(f"On {held_out['documents']:,} held-out documents:")
     print_scores(

@@ -9,10 +9,16 @@ from graphner_spark.crf.labels import Spans
 
 
 class Calibration(NamedTuple):
-    """Logistic regressions (Platt scaling), fitted on held-out documents. Unfitted, they keep the CRF's probability."""
+    """Logistic regressions (Platt scaling), fitted on held-out documents."""
 
     plain: tuple[float, ...] = (0.0, 1.0)  # intercept, log odds of the CRF's probability
     mixed: tuple[float, ...] = (0.0, 1.0, 0.0)  # the same and the graph's support, for mentions that it judged
+
+    @classmethod
+    def typical(cls, margin: float) -> "Calibration":
+        """For a model with no held-out documents. A margin inflates log odds: about 3.4 times at a margin of 4."""
+        slope = 1 / (1 + 0.6 * margin)
+        return cls((0.0, slope), (0.0, slope, 0.0))
 
     def __call__(self, probability: Array, support: Array | None = None) -> Array:
         """probability [mentions]; support [mentions], NaN where the graph had no say"""

@@ -20,6 +20,7 @@ from graphner_spark.crf.model import Base
 from graphner_spark.errors import InputError
 from graphner_spark.formats import check_annotated, text_hash
 from graphner_spark.graph.vectors import LabelledText
+from graphner_spark.model.calibration import Calibration
 from graphner_spark.model.held_out import HeldOut
 from graphner_spark.model.tagger import Model
 from graphner_spark.progress import Progress
@@ -119,8 +120,15 @@ def model_of(base: Base, examples: Examples, settings: Settings) -> Model:
     labels = base.lattice.labels
     path = labels.encode(examples.spans, len(examples.tokens))
     labelled = LabelledText(HashedText.of(examples.tokens), path, len(labels)) if settings.training.graph else None
-    weights = typical_weights(settings.crf.margin_used) if settings.training.consistency else None
-    return Model(base, consistency=weights, labelled=labelled, graph=settings.graph, propagation=settings.propagation)
+    margin = settings.crf.margin_used
+    return Model(
+        base,
+        consistency=typical_weights(margin) if settings.training.consistency else None,
+        calibration=Calibration.typical(margin),
+        labelled=labelled,
+        graph=settings.graph,
+        propagation=settings.propagation,
+    )
 
 
 def check_labelled(documents: pa.Table, development: pa.Table | None = None) -> tuple[str, ...]:

@@ -20,7 +20,6 @@ _DEFAULTS = {
     "spark.app.name": "graphner",
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.parquet.compression.codec": "zstd",
-    "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",  # no .crc beside each file
     # Rows hold whole documents: read and send few at a time.
     "spark.sql.parquet.columnarReaderBatchSize": "512",
     "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
