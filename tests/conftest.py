@@ -20,7 +20,7 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session")
-def corpora():
+def data():
     if not os.environ.get("GRAPHNER_DATA"):
         pytest.skip("GRAPHNER_DATA does not name the corpora")
     return Path(os.environ["GRAPHNER_DATA"])

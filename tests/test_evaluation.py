@@ -71,6 +71,6 @@ def test_seqeval_reads_our_conll_and_agrees(example, model_folder, graphner, tmp
         )
 
 
-def test_the_tasks_own_script_agrees(corpora, graphner):
-    official = graphner("evaluate", corpora / "bc2gm/test", corpora / "bc2gm/scorer-check.eval", "--json")["official"]
+def test_the_tasks_own_script_agrees(data, graphner):
+    official = graphner("evaluate", data / "bc2gm/test", data / "bc2gm/scorer-check.eval", "--json")["official"]
     assert (official["tp"], official["fp"], official["fn"]) == (5249, 655, 1082)

@@ -15,7 +15,7 @@ def convert(
     out: OutFolder,
     rebuild: Rebuild = False,
 ) -> None:
-    """Write documents and their annotations, or the output of `tag --with-text`, in another format."""
+    """Write documents and mentions in another format. The input may be an output of `tag --with-text`."""
     from graphner_spark.cli import runs
     from graphner_spark.formats import Inputs, files
     from graphner_spark.output import Output, finished_run

@@ -16,7 +16,7 @@ def demo(
     options: Common,
     out: Annotated[str | None, typer.Option(metavar="DIR", help="Keep the model and the outputs here.")] = None,
 ) -> None:
-    """Train, build the graph, tag and score, on a small model-labelled corpus, in local Spark."""
+    """Train, graph, tag and score a small example. The corpus is model-labelled."""
     import pyarrow.parquet as pq
 
     from graphner_spark.cli import app

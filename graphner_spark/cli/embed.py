@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @with_options
 def embed(options: Reading, paths: InputPaths, out: OutFolder) -> None:
-    """Learn word vectors and clusters from unlabelled text, for `train --unlabelled`."""
+    """Learn word vectors and clusters from unlabelled text. `train --unlabelled` takes the result."""
     from graphner_spark import folders
     from graphner_spark.cli.console import ConsoleProgress, summarise
     from graphner_spark.formats.files import normalise

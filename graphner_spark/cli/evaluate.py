@@ -19,7 +19,7 @@ def evaluate(
     bonferroni: Annotated[bool, typer.Option("--bonferroni", help="Correct for the number of tests.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
-    """Score predicted mentions: strictly, by type, and with the gold's alternative spans if it has any."""
+    """Score predicted mentions. Scores are strict, by type, and official if the gold has alternative spans."""
     from graphner_spark.cli.console import print_comparison, print_scores
     from graphner_spark.evaluation.inputs import read_gold, read_system
     from graphner_spark.evaluation.scores import Gold

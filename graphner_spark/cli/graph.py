@@ -18,7 +18,7 @@ def graph(
     outside: OutsideTaggers = None,
     rebuild: Rebuild = False,
 ) -> None:
-    """Build and store the graph of a model's labelled text and some documents, and print its statistics."""
+    """Build, store and measure a graph. It joins a model's labelled text and these documents."""
     from graphner_spark.cli import runs
 
     runs.run_model(

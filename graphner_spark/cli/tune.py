@@ -13,7 +13,7 @@ def tune(
     search: Annotated[str | None, typer.Option(metavar="NAME", help="bayesian (the default), random or grid.")] = None,
     trials: Annotated[int | None, typer.Option(metavar="N", help="How many, but for a grid; 24 by default.")] = None,
 ) -> None:
-    """Search for settings on held-out training documents, and write the best to OUT/settings.toml for `train`."""
+    """Search for settings on held-out training documents. The best go to OUT/settings.toml, for `train`."""
     import json
 
     from graphner_spark import folders

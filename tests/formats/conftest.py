@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import pytest
 
 from .samples import records, save
@@ -11,10 +8,3 @@ def load(tmp_path):
     """Saves files in a new folder and returns the rows read from it."""
     folders = (tmp_path / str(number) for number in range(1000))
     return lambda files, **options: records(save(next(folders), files), **options).to_pylist()
-
-
-@pytest.fixture(scope="session")
-def data():
-    if not os.environ.get("GRAPHNER_DATA"):
-        pytest.skip("GRAPHNER_DATA is not set")
-    return Path(os.environ["GRAPHNER_DATA"])
