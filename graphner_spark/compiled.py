@@ -111,3 +111,9 @@ def binary_values(column: pa.Array | pa.ChunkedArray, dtype: type) -> tuple[Arra
 
 def lists_of(values: pa.Array | Array, offsets: Array) -> pa.Array:
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), values)
+
+
+def grouped(rows: pa.Table, owner: Array, size: int) -> pa.Array:
+    """[size] lists of structs, from rows in order of their owner [rows]"""
+    values = pa.StructArray.from_arrays([one_array(column) for column in rows.columns], rows.column_names)
+    return lists_of(values, offsets_of(np.bincount(owner, minlength=size)))

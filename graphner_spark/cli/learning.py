@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphner_spark import folders
 from graphner_spark.cli.embed import learn_embeddings
 from graphner_spark.cli.options import Learning, named_paths
-from graphner_spark.compiled import lists_of, offsets_of
+from graphner_spark.compiled import grouped
 from graphner_spark.crf.examples import OUTSIDE_COLUMN
 from graphner_spark.crf.features.lexicon import compile_lexicon
 from graphner_spark.embeddings.table import Embeddings
@@ -86,9 +85,7 @@ def _with_outside(corpus: Corpus, outside: dict[str, str], settings: InputSettin
         found, counts = read_system(path, documents, settings)
         row = pc.index_in(found["doc_id"], documents["id"].combine_chunks()).to_numpy()
         spans = found.drop_columns("doc_id").take(np.argsort(row, kind="stable"))
-        values = pa.StructArray.from_arrays([column.combine_chunks() for column in spans.columns], spans.column_names)
-        column = lists_of(values, offsets_of(np.bincount(row, minlength=len(documents))))
-        documents = documents.append_column(OUTSIDE_COLUMN + name, column)
+        documents = documents.append_column(OUTSIDE_COLUMN + name, grouped(spans, row, len(documents)))
         corpus.counts.update(_prefixed(name, counts))
     return replace(corpus, documents=documents)
 

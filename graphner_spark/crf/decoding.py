@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphner_spark.compiled import Array, offsets_of, ranges
+from graphner_spark.compiled import Array
 from graphner_spark.crf.brackets import balanced
 from graphner_spark.crf.labels import Spans
 from graphner_spark.crf.lattice import Lattice, Trellis
@@ -38,9 +38,7 @@ class Scored:
 
     def around(self, tokens: Array) -> Part:
         """The sentences that hold these tokens."""
-        bounds = self.tokens.sentences
-        chosen = np.flatnonzero(np.bincount(self.tokens.sentence_of(tokens)))
-        return Part(ranges(bounds[chosen], bounds[chosen + 1]), offsets_of(bounds[chosen + 1] - bounds[chosen]))
+        return Part(*self.tokens.members_of(self.tokens.sentences_holding(tokens)))
 
     def trellises(self, part: Part | None = None) -> Iterator[tuple[slice, Trellis]]:
         """The batch or a part in chunks: which of its tokens, and their trellis."""

@@ -62,8 +62,7 @@ def fit_by_sgd(
 def _batch(problem: Problem, chosen: Array, margin: float) -> _Batch:
     """Some sentences, with their words numbered afresh so that a step costs nothing for the others."""
     tokens, rows, lattice = problem.examples.tokens, problem.rows, problem.lattice
-    first, stop = tokens.sentences[chosen], tokens.sentences[chosen + 1]
-    members, sentences = ranges(first, stop), offsets_of(stop - first)
+    members, sentences = tokens.members_of(chosen)
     words, word = np.unique(np.append(BOUNDARY, tokens.word[members]), return_inverse=True)
     own = [(values[ranges(at[words], at[words + 1])], offsets_of(at[words + 1] - at[words])) for values, at in rows.own]
     local = Rows(rows.window.take(words, axis=1), own, rows.token.take(members, axis=1), rows.dense[words])

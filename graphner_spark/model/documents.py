@@ -7,12 +7,9 @@ from graphner_spark.compiled import (
     Array,
     binaries_of,
     binary_values,
+    grouped,
     list_values,
-    lists_of,
-    offsets_of,
-    one_array,
     owners,
-    ranges,
 )
 from graphner_spark.crf.examples import tokens_of
 from graphner_spark.formats import RECORDS, text_hash
@@ -51,15 +48,16 @@ def first_pass(model: Model, records: pa.RecordBatch, *, graph: bool, with_text:
     columns |= {name: pa.nulls(size, TAGGED.field(name).type) for name in ("definitions", "pending", "occurrences")}
     if graph:
         token, posteriors = uncertain_tokens(scored, model.graph.uncertain_below)
-        sentence = np.unique(tokens.sentence_of(token))
+        sentence = tokens.sentences_holding(token)
         first, stop = tokens.sentences[sentence], tokens.sentences[sentence + 1]
-        row, scores = tokens.document_of(first), scored.scores.take(ranges(first, stop), axis=0)
+        members, offsets = tokens.members_of(sentence)
+        row, scores = tokens.document_of(first), scored.scores.take(members, axis=0)
         pending = {
             "row": row,
             "sentence": (sentence - tokens.document_sentences[row]).astype(np.int32),
             "start": tokens.start[first],
             "text": tokens.text(first, stop),
-            "scores": binaries_of(scores.ravel(), offsets_of(stop - first) * scores.shape[1]),
+            "scores": binaries_of(scores.ravel(), offsets * scores.shape[1]),
         }
         seen = occurrences(tokens, token, posteriors).append_column("row", pa.array(tokens.document_of(token)))
         for name, rows in {"definitions": forms, "pending": pa.table(pending), "occurrences": seen}.items():
@@ -109,9 +107,8 @@ def _described(found: pa.Table, forms: pa.Table, passages: pa.Array) -> pa.Table
 
 def _nested(rows: pa.Table, column: str, size: int) -> pa.Array:
     """Rows, sorted by their `row`, as a list column of TAGGED."""
-    fields = list(TAGGED.field(column).type.value_type)
-    values = pa.StructArray.from_arrays([one_array(rows[field.name]) for field in fields], fields=fields)
-    return lists_of(values, offsets_of(np.bincount(rows["row"].to_numpy(), minlength=size)))
+    fields = pa.schema(TAGGED.field(column).type.value_type)
+    return grouped(rows.select(fields.names).cast(fields), rows["row"].to_numpy(), size)
 
 
 def _flat(lists: pa.Array) -> pa.Table:

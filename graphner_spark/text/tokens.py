@@ -73,10 +73,18 @@ class Tokens:
         last = stop - 1
         return substrings(self.data, self.byte[first], self.byte[last] + self.word_bytes[self.word[last]])
 
-    def of_sentences(self, chosen: Array) -> tuple["Tokens", Array]:
-        """Some sentences, each as a document of its own, and the numbers that their tokens have here."""
+    def sentences_holding(self, tokens: Array) -> Array:
+        """Each once, in order."""
+        return np.flatnonzero(np.bincount(self.sentence_of(tokens)))
+
+    def members_of(self, chosen: Array) -> tuple[Array, Array]:
+        """The tokens of some sentences, and offsets [chosen + 1] into those."""
         first, stop = self.sentences[chosen], self.sentences[chosen + 1]
-        members, sentences = ranges(first, stop), offsets_of(stop - first)
+        return ranges(first, stop), offsets_of(stop - first)
+
+    def around(self, tokens: Array) -> tuple["Tokens", Array]:
+        """The sentences that hold these tokens, each as a document of its own, and their tokens' numbers here."""
+        members, sentences = self.members_of(self.sentences_holding(tokens))
         kept = {name: getattr(self, name)[members] for name in ("byte", "start", "gap", "word")}
         return replace(self, sentences=sentences, documents=sentences, given={}, **kept), members
 

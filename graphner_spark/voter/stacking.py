@@ -80,7 +80,7 @@ class _Part(NamedTuple):
         gold = labels.encode(examples.spans, len(examples.tokens))
         # A sentence that every member gets right with certainty has no gradient to speak of.
         doubtful = np.any([opinion[np.arange(len(gold)), gold] < 0.99 for opinion in opinions], axis=0)
-        tokens, kept = examples.tokens.of_sentences(np.unique(examples.tokens.sentence_of(np.flatnonzero(doubtful))))
+        tokens, kept = examples.tokens.around(np.flatnonzero(doubtful))
         design = np.hstack([strengths(opinion[kept]) for opinion in opinions])
         costs = costs_of(examples, labels, gold)[kept] * np.float32(margin / FULL)
         return cls(

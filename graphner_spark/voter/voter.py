@@ -63,7 +63,7 @@ class Voter:
         trust, quick = np.maximum(self.weights.trace(axis1=1, axis2=2), 0.1), self._weighed(tokens, ~slow)
         scores = quick * np.float32(trust.sum() / trust[~slow].sum())
         doubtful, _ = uncertain_tokens(Scored(tokens, scores, self.lattice, self.transitions), self.cascade)
-        unsure, members = tokens.of_sentences(np.unique(tokens.sentence_of(doubtful)))
+        unsure, members = tokens.around(doubtful)
         scores[members] = quick[members] + self._weighed(unsure, slow)
         return scores
 
