@@ -1,5 +1,6 @@
 """Folders that the commands make: models, embeddings and outputs. Nothing that is not ours is ever overwritten."""
 
+import errno
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -8,7 +9,8 @@ from pyarrow.fs import FileType
 from graphner_spark.errors import InputError
 from graphner_spark.formats import files
 
-_NEW = ".new"
+NEW = ".new"
+LEASE = "_lease-"  # and a run's name, in a folder that it is writing to
 MEMBERS = "_members"  # in a model's folder, until its voter is whole
 
 
@@ -33,39 +35,46 @@ def check_ours(folder: str, marker: str) -> None:
     if files.info(folder).type == FileType.File:
         raise InputError(f"{folder}: this is a file; name a folder")
     held = names(folder)
-    if marker not in held and any(name != MEMBERS and not name.endswith(_NEW) for name in held):
+    if marker not in held and any(
+        name != MEMBERS and not (name.endswith(NEW) or name.startswith(LEASE)) for name in held
+    ):
         raise InputError(f"{folder}: the folder is not empty and has no {marker}; name a new or empty folder")
 
 
 @contextmanager
-def _writing(path: str) -> Iterator[None]:
+def writing(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):  # no fault of the command's
+            raise
         raise InputError(f"{path}: cannot be written ({error})") from error
 
 
 def write(folder: str, contents: Mapping[str, bytes]) -> None:
     """Write all the files, and only then put them in the place of any older ones, in order."""
-    with _writing(folder):
+    with writing(folder):
         files.make_folder(folder)
         for name, content in contents.items():
-            with files.create(f"{folder}/{name}{_NEW}") as stream:
+            with files.create(f"{folder}/{name}{NEW}") as stream:
                 stream.write(content)
         for name in contents:
-            move(f"{folder}/{name}{_NEW}", f"{folder}/{name}")
+            move(f"{folder}/{name}{NEW}", f"{folder}/{name}")
 
 
 def move(source: str, target: str) -> None:
-    """Move a file or a folder. Run again after a crash, it finishes the move."""
+    """Move a file, over any that is there."""
     (system, inner), (_, destination) = files.locate(source), files.locate(target)
-    if files.is_remote(source) and files.info(source).type == FileType.Directory:  # object stores rename no folders
-        for entry in files.files_below(source):
-            path = target + entry.path.removeprefix(source)
-            files.make_folder(path.rpartition("/")[0])
-            move(entry.path, path)
-    elif exists(source):
-        system.move(inner, destination)
+    system.move(inner, destination)
+
+
+def merge(source: str, target: str) -> None:
+    """Move each file below one folder to its place below another. Run again after a crash, it moves the rest."""
+    moves = {entry.path: target + entry.path.removeprefix(source) for entry in files.files_below(source)}
+    for folder in {path.rpartition("/")[0] for path in moves.values()}:
+        files.make_folder(folder)
+    for path, destination in moves.items():
+        move(path, destination)
 
 
 def remove(path: str) -> None:

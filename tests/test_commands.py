@@ -1,6 +1,5 @@
 """The commands, run in this process on one Spark session."""
 
-import gzip
 import json
 import os
 import subprocess
@@ -15,35 +14,11 @@ from pyspark.sql import functions as F
 
 import graphner_spark
 from graphner_spark.cli.demo import EXAMPLES
-from graphner_spark.spark import reading
 from graphner_spark.spark.frames import Shared, map_batches
+from tests.outputs import jsonl, pubmed, rows, snapshot
 
 pytestmark = pytest.mark.usefixtures("spark")
 TEST = EXAMPLES / "test.pubtator"
-
-
-def rows(folder):
-    table = pq.read_table(folder)
-    return table.sort_by([(name, "ascending") for name in table.column_names[:2]]).to_pylist()
-
-
-def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def jsonl(path, texts):
-    path.write_text("".join(json.dumps({"id": str(i), "text": text}) + "\n" for i, text in enumerate(texts)))
-    return path
-
-
-def pubmed(path, *records, deleted=()):
-    articles = "".join(
-        f'<PubmedArticle><MedlineCitation><PMID Version="1">{pmid}</PMID><Article><ArticleTitle>{title}</ArticleTitle>'
-        f"<Abstract><AbstractText>{abstract}</AbstractText></Abstract></Article></MedlineCitation></PubmedArticle>"
-        for pmid, title, abstract in records
-    )
-    deletions = "".join(f'<DeleteCitation><PMID Version="1">{pmid}</PMID></DeleteCitation>' for pmid in deleted)
-    path.write_bytes(gzip.compress(f"<PubmedArticleSet>{articles}{deletions}</PubmedArticleSet>".encode()))
 
 
 def test_demo(graphner, tmp_path):
@@ -71,7 +46,7 @@ def test_no_graph_equals_python(spark, graphner, model_folder, example, tmp_path
         len(expected),
     )
     assert run["counts"]["empty text"] >= 2
-    assert sorted(path.name for path in out.iterdir()) == ["documents", "mentions", "run.json"]
+    assert sorted(path.name for path in out.iterdir()) == ["_ledger", "documents", "mentions", "run.json"]
     documents = spark.read.parquet(str(out / "documents")).select(
         F.col("id").alias("doc_id"), F.col("text").alias("whole")
     )
@@ -85,10 +60,10 @@ def test_the_graph_gives_the_same_mentions_whatever_the_partitioning(graphner, m
         (tmp_path / f"split/{number}.pubtator").write_text(document)
     for name, blocks in (("one", 1_000_000), ("many", 1000)):
         (tmp_path / f"{name}.toml").write_text(
-            f'[graph]\nsearch = "lsh"\ntables = 4\nrefinements = 0\nblock_vertices = {blocks}'
+            f'[graph]\nsearch = "lsh"\nmax_vertices = 10\ntables = 4\nrefinements = 0\nblock_vertices = {blocks}'
         )
     graphner("tag", TEST, "--model", model_folder, "--out", tmp_path / "one", "--config", tmp_path / "one.toml")
-    monkeypatch.setattr(reading, "bucket_count", lambda *_: 3)
+    monkeypatch.setattr("graphner_spark.spark.jobs.tag.bucket_count", lambda *_: 3)
     graphner(
         "tag",
         tmp_path / "split",
@@ -119,8 +94,8 @@ def test_an_empty_result_is_still_a_data_set(spark, graphner, model_folder, tmp_
 
 def test_pubmeds_rules_and_a_failure_that_leaves_the_output_whole(graphner, model_folder, tmp_path):
     out = tmp_path / "out"
-    pubmed(tmp_path / "pubmed25n1500.xml.gz", (7, "Old.", "BRCA1 binds."), (8, "Gone.", "KRAS binds."))
-    pubmed(tmp_path / "pubmed26n0001.xml.gz", (7, "On <i>p53</i>.", "MDM2 binds."), deleted=[8])
+    pubmed(tmp_path / "pubmed26n0001.xml.gz", (7, "Old.", "BRCA1 binds."), (8, "Gone.", "KRAS binds."))
+    pubmed(tmp_path / "pubmed26n0003.xml.gz", (7, "On <i>p53</i>.", "MDM2 binds."), deleted=[8])
     command = ["tag", tmp_path, "--model", model_folder, "--out", out, "--no-graph"]
     graphner(*command)
     assert [row["id"] for row in rows(out / "documents")] == ["7"]
@@ -130,7 +105,8 @@ def test_pubmeds_rules_and_a_failure_that_leaves_the_output_whole(graphner, mode
     assert "pubmed26n0002.xml.gz" in graphner(*command, status=2)
     assert snapshot(out) == before
     (tmp_path / "pubmed26n0002.xml.gz").unlink()
-    assert "part of the output" in graphner(*command)
+    assert "up to date" in graphner(*command)
+    assert "part of the output" in graphner(*command, "--rebuild")
     assert "--rebuild" in graphner(*command[:-1], status=2)
 
 
@@ -201,8 +177,8 @@ def test_spark_submit_and_its_settings_win(model_folder, tmp_path):
         tmp_path / "out",
         "--no-graph",
     ]
-    submit = [scripts / "spark-submit", "--master", "local[1]", "--conf", "spark.sql.parquet.compression.codec=gzip"]
+    submit = [scripts / "spark-submit", "--master", "local[1]"]
     environment = os.environ | {"PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"}
     run = subprocess.run([*submit, *job, "--master", "nonsense"], env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert list((tmp_path / "out/mentions").glob("*.gz.parquet"))
+    assert json.loads((tmp_path / "out/run.json").read_text())["master"] == "local[1]"

@@ -8,13 +8,11 @@ import pytest
 
 from graphner_spark.crf.labels import Spans
 from graphner_spark.crf.settings import CrfSettings
-from graphner_spark.formats.records import Record, to_batch
+from graphner_spark.graph.joining import StoredGraph
 from graphner_spark.graph.mixing import uncertain_tokens
 from graphner_spark.graph.search import Search
 from graphner_spark.graph.settings import GraphSettings, PropagationSettings
-from graphner_spark.graph.trigrams import OCCURRENCES
 from graphner_spark.graph.vectors import Representation
-from graphner_spark.model.documents import first_pass, second_pass
 from graphner_spark.model.training import Trainer
 from graphner_spark.settings import Settings
 from graphner_spark.spark.propagation import propagate
@@ -54,19 +52,20 @@ def test_the_graph_mends_the_first_hyphen_and_leaves_the_second(spark, annotated
     model = Trainer(annotated(LABELLED), settings).train()
     model = replace(model, base=Doubtful(model.base), consistency=None)
     texts = annotated(UNLABELLED)["text"]
-    _, posteriors = uncertain_tokens(model.read(tokenise(texts)).scored, 0.99)
+    _, posteriors = uncertain_tokens(model.read(tokenise(texts))[0], 0.99)
     assert 1 - posteriors[[2, 5], 0] == pytest.approx([0.45, 0.15])
     assert len(model.tag(texts)) == 0
 
-    tagged = first_pass(model, to_batch([Record("", text) for text in texts.to_pylist()]), graph=True, with_text=False)
     representation = Representation(model.labelled, model.graph)
-    seen = pa.Table.from_struct_array(tagged["occurrences"].flatten()).cast(OCCURRENCES)
+    seen = model.occurrences(tokenise(texts))
     vertices = pa.concat_tables(
         [representation.labelled_vertices(representation.labelled_ids), representation.unlabelled_vertices(seen)]
     )
-    edges = Search(representation, model.graph).in_one_block(vertices)
+    search = Search(representation, model.graph)
+    edges = search.in_one_block(vertices)
     beliefs = propagate(
         spark.createDataFrame(vertices), spark.createDataFrame(edges), 5, model.propagation, str(tmp_path)
     )
-    mentions = second_pass(model, tagged, beliefs.toArrow()).to_pylist()
-    assert [[mention["text"] for mention in document] for document in mentions] == [["wilms tumor - 1"], []]
+    vertices = vertices.sort_by("vertex").set_column(2, "belief", beliefs.toArrow().sort_by("vertex")["belief"])
+    mentions = replace(model, stored=StoredGraph(search, vertices, model.propagation)).tag(texts)
+    assert [(row["doc_id"], row["text"]) for row in mentions.to_pylist()] == [("0", "wilms tumor - 1")]

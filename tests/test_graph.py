@@ -12,10 +12,11 @@ from sklearn.metrics import mutual_info_score
 from graphner_spark.crf.features import Features
 from graphner_spark.crf.features.banner import HashedText
 from graphner_spark.graph import cosine
+from graphner_spark.graph.joining import StoredGraph
 from graphner_spark.graph.minhash import jaccard_minhash, weighted_minhash
 from graphner_spark.graph.search import Search
-from graphner_spark.graph.settings import GraphSettings
-from graphner_spark.graph.trigrams import MAX_CONTEXTS, ONE, column_matrix, combine, occurrences
+from graphner_spark.graph.settings import GraphSettings, PropagationSettings
+from graphner_spark.graph.trigrams import MAX_CONTEXTS, ONE, column_matrix, combine, contexts, occurrences, vertices_at
 from graphner_spark.graph.vectors import FEATURE_MASK, UNIT, LabelledText, Representation, Vectors, mutual_information
 from graphner_spark.text import tokenise
 
@@ -176,3 +177,35 @@ def test_work_in_a_hot_bucket_is_linear(monkeypatch):
         )
         assert len(search.in_one_block(vertices)) > 25 * size
     assert scored[1] < 12 * scored[0]
+
+
+@pytest.mark.parametrize("search", ["exact", "lsh"])
+def test_a_leaf_takes_one_step_of_equation_2_from_its_nearest_vertices(example, search):
+    known, new = tokenise(example["train"]["text"]), tokenise(example["test"]["text"])
+    path = np.random.default_rng(0).integers(0, 3, len(known)).astype(np.uint16)
+    settings, propagation = GraphSettings(search=search, k=4, tables=16), PropagationSettings(mu=0.5, nu=0.1)
+    representation = Representation(LabelledText(HashedText.of(known), path, 3), settings)
+    vertices = representation.labelled_vertices(representation.labelled_ids)
+    graph, token = StoredGraph(Search(representation, settings), vertices, propagation), np.arange(len(new))
+    beliefs, ids = graph.beliefs(new, token, np.zeros((len(new), 3))), vertices_at(new, token)
+
+    def unpacked(vectors):
+        runs = (vectors.entries[start:stop].tolist() for start, stop in zip(vectors.starts, vectors.stops, strict=True))
+        return [{entry % 2**48: entry >> 48 for entry in run} for run in runs]
+
+    stored, references = unpacked(representation.vectors(vertices)), column_matrix(vertices["belief"])
+    row_of, agreed = {id: row for row, id in enumerate(vertices["vertex"].to_pylist())}, []
+    for id, leaf, belief in zip(
+        ids[:120], unpacked(representation.in_contexts(ids, *contexts(new, token))), beliefs, strict=False
+    ):
+        if id in row_of:
+            assert belief == pytest.approx(references[row_of[id]])
+            continue
+        cosines = np.array([sum(leaf[key] * other[key] for key in leaf.keys() & other.keys()) for other in stored])
+        nearest = np.argsort(-cosines, kind="stable")[:4]
+        weights = 0.5 * (cosines[nearest] / UNIT**2) ** 6
+        expected = (weights @ references[nearest] + 0.1 / 3) / (0.1 + weights.sum())
+        agreed.append(np.allclose(belief, expected, atol=1e-6 if search == "exact" else 1e-3))
+    assert np.mean(agreed) >= (1 if search == "exact" else 0.8)
+    parts = [graph.beliefs(new, part, np.zeros((len(part), 3))) for part in np.array_split(token, 7)]
+    assert np.array_equal(np.concatenate(parts), beliefs)

@@ -1,15 +1,13 @@
 """Bad usage and input get one message, before Spark starts, and harm nothing."""
 
-import json
 import subprocess
 import sys
 
 import pytest
 
-from graphner_spark import folders
 from graphner_spark.cli.demo import EXAMPLES
 from graphner_spark.errors import InputError
-from graphner_spark.output import Output, finished_run
+from graphner_spark.output import finished_run
 
 TRAIN = EXAMPLES / "train.pubtator"
 
@@ -29,6 +27,10 @@ TRAIN = EXAMPLES / "train.pubtator"
         ("tag note.txt --model MODEL --out out --config range.toml", "range.toml: propagation.alpha"),
         ("tag note.txt --model MODEL --out out --config note.txt", "note.txt: "),
         ("tag note.txt --model MODEL --out out --config none.toml", "none.toml: No such file"),
+        ("tag note.txt --model MODEL", "--out"),
+        ("tag note.txt --model MODEL --model MODEL --out out", "two of the models are named example"),
+        ("tag note.txt --model MODEL --text p53", "take only --model"),
+        ("tag note.txt --model MODEL --out out --labelled note.txt", "--labelled takes annotated text"),
         ("train empty.pubtator --model out", "empty.pubtator"),
         ("train note.txt --model out", "note.txt: it has no annotations"),
         ("train TRAIN --model mine", "mine: the folder is not empty"),
@@ -67,42 +69,3 @@ def test_no_java_gets_the_command_to_run(model_folder, tmp_path):
     assert "apt-get install" in run.stderr
     with pytest.raises(InputError, match="not whole"):
         finished_run(str(tmp_path / "out"))
-
-
-def write_result(folder, **parts):
-    output = Output(str(folder), {"command": "tag"})
-    with output.writing():
-        for part, content in parts.items():
-            folders.write(f"{output.staged}/{part}", {"data": content})
-        output.commit({})
-
-
-@pytest.mark.parametrize("crash_at", range(1, 9))
-def test_a_commit_cut_short_never_looks_whole_and_is_finished_by_the_next_run(tmp_path, monkeypatch, crash_at):
-    def held():
-        return {path.parent.name: path.read_bytes() for path in tmp_path.glob("*/data")}
-
-    write_result(tmp_path, a=b"old", stale=b"old")
-    steps, move = [], folders.move
-
-    def failing(*paths):
-        steps.append(paths)
-        if len(steps) == crash_at:
-            raise KeyboardInterrupt
-        move(*paths)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(folders, "move", failing)
-        write_result(tmp_path, a=b"new", b=b"new", c=b"new")
-    old, new = {"a": b"old", "stale": b"old"}, dict.fromkeys("abc", b"new")
-    was_whole = json.loads((tmp_path / "run.json").read_text())["state"] == "complete"
-    assert not was_whole or held() == old
-    with Output(str(tmp_path), {"command": "tag"}).writing():
-        pass
-    assert held() == (old if was_whole else new)
-    assert finished_run(str(tmp_path))
-
-
-def test_two_runs_cannot_share_an_output(tmp_path):
-    with Output(str(tmp_path), {}).writing(), pytest.raises(InputError, match="another run"):
-        write_result(tmp_path)

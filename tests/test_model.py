@@ -32,7 +32,7 @@ def train(documents, settings):
 
 @pytest.fixture(scope="module")
 def model(model_folder):
-    return graphner_spark.load(model_folder)
+    return graphner_spark.load(model_folder).models[0]
 
 
 def test_the_table(model):

@@ -1,5 +1,7 @@
 """The `graphner` command. Modules here import the rest only once a command runs, so that `--help` is instant."""
 
+import errno
+import os
 import sys
 from collections.abc import Sequence
 
@@ -34,3 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except InputError as error:
         print(f"graphner: {error}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        print(f"graphner: {os.strerror(error.errno)}; make room and run the command again", file=sys.stderr)
+        sys.exit(1)

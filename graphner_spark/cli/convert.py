@@ -21,14 +21,17 @@ def convert(
     from graphner_spark.output import Output, finished_run
     from graphner_spark.spark.jobs import convert as jobs
 
-    settings, formats = options.settings(), runs.writers(to)
-    output, folder = (
-        Output(out, {"command": "convert", "formats": sorted(formats)}, rebuild=rebuild),
-        files.normalise(paths[0]),
-    )
+    settings, formats, folder = options.settings(), runs.writers(to), files.normalise(paths[0])
+    output = Output(out, {"command": "convert", "formats": formats}, rebuild=rebuild)
     earlier = finished_run(folder)
-    tagged = folder if earlier and earlier["command"] == "tag" else None
-    if earlier and tagged and not (earlier["with_text"] and len(paths) == 1):
-        raise InputError(f"{folder}: an output is converted on its own, and only if it was made with --with-text")
+    tagged = earlier is not None and earlier["command"] == "tag"
+    if earlier and tagged and not (earlier["with_text"] and len(paths) == 1 and not output.holds(folder)):
+        raise InputError(f"{folder}: an output is converted on its own, to another folder, if made with --with-text")
     inputs = Inputs([], Counter()) if tagged else runs.find_inputs(paths, settings, output)
-    runs.run(options, inputs, settings, output, lambda job: jobs.convert(job, output, formats, tagged))
+    with output.writing(), runs.committing(options, inputs, settings, output) as (job, commit):
+        work = output.work()
+        commit(
+            jobs.convert_output(job, folder, formats, work)
+            if tagged
+            else jobs.convert(job, inputs.sources, formats, work)
+        )

@@ -36,8 +36,8 @@ def learn_embeddings(
     from graphner_spark.spark.jobs import embed as jobs
 
     inputs = discover(paths, settings.input)
-    with options.job(inputs, settings, progress) as job:
-        embeddings, counts = jobs.embed(job)
+    with options.job(settings, progress) as job:
+        embeddings, counts = jobs.embed(job, inputs.sources)
     counts.update(passed_over(inputs))
     counts["vectors"] = len(embeddings.keys)
     return embeddings, counts

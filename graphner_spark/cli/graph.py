@@ -1,5 +1,6 @@
 from graphner_spark.cli.options import (
     InputPaths,
+    LabelledVertices,
     ModelFolder,
     OutFolder,
     OutsideTaggers,
@@ -15,12 +16,21 @@ def graph(
     paths: InputPaths,
     model: ModelFolder,
     out: OutFolder,
+    labelled: LabelledVertices = None,
     outside: OutsideTaggers = None,
     rebuild: Rebuild = False,
 ) -> None:
     """Build, store and measure a graph. It joins a model's labelled text and these documents."""
-    from graphner_spark.cli import runs
+    from graphner_spark.cli import models, runs
+    from graphner_spark.output import Output
 
-    runs.run_model(
-        "graph", options, paths, model, out, outside, lambda tagging: tagging.store_graph(), graph=True, rebuild=rebuild
-    )
+    settings = options.settings()
+    [opened] = models.opened([model], labelled, settings, graph=True)
+    predictions, stamps = models.outside_taggers([opened], outside, settings)
+    output = Output(out, {"command": "graph", **models.identity([opened], settings, every_graph=True)}, rebuild=rebuild)
+    inputs = runs.find_inputs(paths, settings, output)
+    with output.writing(), runs.committing(options, inputs, settings, output) as (job, commit):
+        from graphner_spark.spark.jobs import graph as jobs
+
+        work = output.work([source.stamp for source in inputs.sources], stamps)
+        commit(jobs.graph(job, inputs.sources, opened, predictions, work))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
@@ -13,7 +13,6 @@ import typer
 from graphner_spark.errors import InputError
 
 if TYPE_CHECKING:
-    from graphner_spark.formats import Inputs
     from graphner_spark.progress import Progress
     from graphner_spark.settings import Settings
     from graphner_spark.spark.jobs.base import Job
@@ -24,8 +23,14 @@ OutsideTaggers = Annotated[
     list[str] | None, typer.Option(metavar="NAME=PATH", help="An outside tagger's predictions, as a voter's member.")
 ]
 ModelFolder = Annotated[str, typer.Option("--model", metavar="DIR", help="A model made by `graphner train`.")]
+LabelledVertices = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATH", help="Annotated text for the graph, in the place of the model's own."),
+]
 OutFolder = Annotated[str, typer.Option("--out", metavar="DIR", help="A new or empty folder, or an earlier output.")]
-Rebuild = Annotated[bool, typer.Option("--rebuild", help="Replace a result made with another model or other settings.")]
+Rebuild = Annotated[
+    bool, typer.Option("--rebuild", help="Make the whole result again, whatever model or settings made the old one.")
+]
 FORMATS_HELP = "pubtator, bioc-xml, bioc-json, brat, conll, bc2gm, chemdner, jsonl or tsv. May be repeated."
 
 
@@ -54,11 +59,26 @@ class Common:
         return spark_session(self.master, settings.spark, progress, verbose=self.verbose)
 
     @contextmanager
-    def job(self, inputs: Inputs, settings: Settings, progress: Progress) -> Iterator[Job]:
+    def job(self, settings: Settings, progress: Progress) -> Iterator[Job]:
         from graphner_spark.spark.jobs.base import Job
 
         with self.session(settings, progress) as spark:
-            yield Job(spark, inputs.sources, settings, progress)
+            yield Job(spark, settings, progress)
+
+    @contextmanager
+    def file_systems(self) -> Iterator[None]:
+        """In this block, the first path that needs Hadoop starts Spark, which then lasts as long as the block."""
+        from graphner_spark.cli.console import ConsoleProgress
+        from graphner_spark.formats import files
+
+        def mount(root: str) -> Any:
+            from graphner_spark.spark.hadoop import mount_on_driver
+
+            return mount_on_driver(stack.enter_context(self.session(self.settings(), ConsoleProgress())), root)
+
+        with ExitStack() as stack:
+            stack.callback(files.mount_with, files.mount_with(mount))
+            yield
 
 
 @dataclass(frozen=True)
@@ -131,7 +151,9 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     ]
 
     def run(**given: object) -> None:
-        command(group.annotation(**{option.name: given.pop(option.name) for option in shared}), **given)
+        options = group.annotation(**{option.name: given.pop(option.name) for option in shared})
+        with options.file_systems():
+            command(options, **given)
 
     run.__name__, run.__doc__ = command.__name__, command.__doc__
     run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]

@@ -4,9 +4,8 @@ from collections import Counter
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from graphner_spark import folders
+from graphner_spark import tables
 from graphner_spark.compiled import list_values
 from graphner_spark.errors import InputError
 from graphner_spark.evaluation.scores import SPAN, distinct
@@ -85,12 +84,9 @@ def _from_output(folder: str, gold: pa.Table, settings: InputSettings) -> tuple[
 def _rows_of(folder: str, columns: list[str], ids: pa.Array) -> tuple[pa.Table, int]:
     """The rows whose first column is among the ids, a file at a time, and the number of others."""
     kept, total = [], 0
-    for name in folders.names(folder):
-        if name.endswith(".parquet") and not name.startswith("."):
-            with files.open_raw(f"{folder}/{name}") as stream:
-                rows = pq.ParquetFile(stream).read(columns)
-            kept.append(rows.filter(pc.is_in(rows[columns[0]], ids)))
-            total += len(rows)
+    for rows in tables.read_parts(folder, columns):
+        kept.append(rows.filter(pc.is_in(rows[columns[0]], ids)))
+        total += len(rows)
     if not kept:
         raise InputError(f"{folder}: there is no Parquet file in it")
     return pa.concat_tables(kept), total - sum(map(len, kept))

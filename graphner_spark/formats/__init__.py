@@ -5,7 +5,7 @@ from graphner_spark.formats.corpus import Corpus, check_annotated, read_corpus
 from graphner_spark.formats.discovery import Inputs, discover
 from graphner_spark.formats.predictions import Predictions, read_predictions
 from graphner_spark.formats.reading import read
-from graphner_spark.formats.records import DELETION, DOCUMENT, MENTION, PASSAGE, RECORDS, REJECTED
+from graphner_spark.formats.records import DELETION, DOCUMENT, MENTION, PASSAGE, RECORDS, REJECTED, conformed
 from graphner_spark.formats.registry import READERS, WRITERS
 from graphner_spark.formats.revisions import (
     CONFLICT,
@@ -19,7 +19,7 @@ from graphner_spark.formats.revisions import (
     text_hash,
 )
 from graphner_spark.formats.settings import InputSettings
-from graphner_spark.formats.writing import write
+from graphner_spark.formats.writing import export, write
 
 __all__ = [
     "CONFLICT",
@@ -43,7 +43,9 @@ __all__ = [
     "Source",
     "check_annotated",
     "check_rejected",
+    "conformed",
     "discover",
+    "export",
     "read",
     "read_corpus",
     "read_predictions",

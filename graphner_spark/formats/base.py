@@ -33,6 +33,7 @@ class Source:
     part: int = 0
     start: int = 0  # of the part, in the format's own unit: bytes or row groups
     stop: int | None = None
+    stamp: str = ""  # changes when the file, a companion or the way that it is read does
 
     def companion(self, role: str) -> str | None:
         return dict(self.companions).get(role)

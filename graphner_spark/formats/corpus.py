@@ -63,13 +63,13 @@ def load(sources: Sequence[Source], settings: InputSettings) -> Corpus:
     records = pa.Table.from_batches(read(sources, settings), RECORDS)
     rejected = records.filter(pc.field("kind") == REJECTED)
     if len(rejected):
-        totals = _tally(records["source"])
+        totals = counted(records["source"])
         causes = {row["source"]: f"{row['place']}: {row['reason']}" for row in reversed(rejected.to_pylist())}
-        shares = {path: (count, totals[path]) for path, count in _tally(rejected["source"]).items()}
+        shares = {path: (count, totals[path]) for path, count in counted(rejected["source"]).items()}
         revisions.check_rejected(shares, settings, causes)
 
     statuses = revisions.resolve(records)
-    counts = _tally(pc.list_flatten(records["notes"])) + _tally(statuses)
+    counts = counted(pc.list_flatten(records["notes"])) + counted(statuses)
     del counts[revisions.CURRENT], counts[DELETION]
     repeats = counts.pop(revisions.DUPLICATE, 0) + counts.pop(revisions.CONFLICT, 0)
     kept = pc.is_in(statuses, pa.array([revisions.CURRENT, revisions.DUPLICATE, revisions.CONFLICT]))
@@ -77,7 +77,7 @@ def load(sources: Sequence[Source], settings: InputSettings) -> Corpus:
     return Corpus(_without_repeats(documents, counts) if repeats else documents, counts, rejected)
 
 
-def _tally(strings: pa.Array | pa.ChunkedArray) -> Counter[str]:
+def counted(strings: pa.Array | pa.ChunkedArray) -> Counter[str]:
     return Counter({row["values"]: row["counts"] for row in pc.value_counts(strings).to_pylist()})
 
 

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 
+from xxhash import xxh64_hexdigest
+
 from graphner_spark.errors import InputError
 from graphner_spark.formats import files, markup
 from graphner_spark.formats.base import Candidate, Format, Source, plain_name
@@ -19,6 +21,7 @@ CHECKSUM = "checksum"
 ABOUT = "read-me or licence"
 UNKNOWN = "not in a known format"
 COPY = "copy of an article in another format"
+OUTPUT = "part of the output"
 NO_TEXT = "annotations without their text"
 
 _HIDDEN = re.compile(r"(?:^|/)[._]")
@@ -35,9 +38,16 @@ class Inputs:
     passed_over: Counter[str]  # files, by reason
 
 
-def discover(paths: Sequence[str], settings: InputSettings, *, bare_spans: bool = False) -> Inputs:
-    """The work in some files, folders and globs. `bare_spans` admits annotation files that have no text."""
+def discover(
+    paths: Sequence[str], settings: InputSettings, *, bare_spans: bool = False, leave_out: str | None = None
+) -> Inputs:
+    """The work in some files, folders and globs. `bare_spans` admits annotation files that have no text.
+
+    `leave_out` is the folder of the output.
+    """
     listed = list_paths([paths] if isinstance(paths, str) else paths)
+    passed_over = +Counter({OUTPUT: sum(file.path.startswith(f"{leave_out}/") for file in listed)})
+    listed = [file for file in listed if not file.path.startswith(f"{leave_out}/")]
     inspector = _Inspector(listed, settings)
     if any(files.is_remote(file.path) for file in listed[:1] + listed[-1:]):
         with ThreadPoolExecutor(32) as pool:  # an object store takes tens of milliseconds a file
@@ -48,7 +58,6 @@ def discover(paths: Sequence[str], settings: InputSettings, *, bare_spans: bool 
 
     roles = {path: role for source in verdicts if isinstance(source, Source) for role, path in source.companions}
     sources: list[Source] = []
-    passed_over: Counter[str] = Counter()
     for file, verdict in zip(listed, verdicts, strict=True):
         if role := roles.get(file.path):
             if role in _COUNTED_ROLES:
@@ -74,7 +83,8 @@ class _Inspector:
         self._settings = settings
         self._forced = format_named(settings.format) if settings.format else None
         self._alone = len(listed) == 1 and listed[0].named
-        self.siblings = cache(_siblings)
+        self._entries: dict[str, files.Entry] = {}
+        self.siblings = cache(self._siblings)
 
     def inspect(self, file: Listed) -> Source | str | InputError:
         """A source, or why the file is passed over, or a fault that counts unless the file is another's companion."""
@@ -105,18 +115,27 @@ class _Inspector:
         }
         extensions = len(candidate.suffix) + (len(".gz") if name.lower().endswith(".gz") else 0)
         found = tuple((role, path) for role, path in companions.items() if path)
-        return Source(file.path, file.size, format.name, file.relative[: len(file.relative) - extensions], found)
+        name = file.relative[: len(file.relative) - extensions]
+        facts = [
+            file.size,
+            file.modified,
+            format.name,
+            name,
+            xxh64_hexdigest(candidate.data),
+            *(self._entries[path] for _, path in found),
+        ]
+        return Source(file.path, file.size, format.name, name, found, stamp=xxh64_hexdigest(ascii(facts).encode()))
 
-
-def _siblings(folder: str) -> dict[str, list[str]]:
-    try:
-        entries, _ = files.list_folder(folder)
-    except InputError:  # a file can be readable where its folder is not
-        return {}
-    by_name: dict[str, list[str]] = {}
-    for entry in entries:
-        by_name.setdefault(plain_name(entry.path), []).append(entry.path)
-    return by_name
+    def _siblings(self, folder: str) -> dict[str, list[str]]:
+        try:
+            entries, _ = files.list_folder(folder)
+        except InputError:  # a file can be readable where its folder is not
+            return {}
+        by_name: dict[str, list[str]] = {}
+        for entry in entries:
+            by_name.setdefault(plain_name(entry.path), []).append(entry.path)
+            self._entries[entry.path] = entry
+        return by_name
 
 
 def _recognise(file: Candidate, named: bool) -> Format | None:

@@ -1,11 +1,11 @@
-"""All access to file systems. A path is an absolute local path or a URI that `pyarrow.fs` knows."""
+"""All access to file systems. A path is an absolute local path or a URI."""
 
 import gzip
 import hashlib
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import BinaryIO, NamedTuple, cast
@@ -18,19 +18,25 @@ from pyarrow import fs
 from graphner_spark.errors import InputError
 
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+://[^/]*)/?(.*)", re.DOTALL)
+_ARROW_SCHEMES = ("s3://", "gs://", "mock://")
 _LOCAL = fs.LocalFileSystem()
 _DAMAGE = (EOFError, gzip.BadGzipFile, cast(type[Exception], isal_zlib.error))
+Mounter = Callable[[str], fs.FileSystem]  # of a scheme://authority
+_other_schemes: Mounter | None = None
+_watched: list[pa.NativeFile] | None = None
 
 
 class Entry(NamedTuple):
     path: str
     size: int
+    modified: int | None = None  # nanoseconds
 
 
 def normalise(path: str) -> str:
     """The spelling of a path that means the same on every executor."""
     if path.startswith("file:/"):
         path = unquote(re.sub(r"^file:(//[^/]*)?", "", path))
+    path = re.sub(r"^([a-z][a-z0-9+.-]+):/(?!/)", r"\1:///", path)  # Hadoop's short form, as in hdfs:/data
     if _URI.match(path):
         return path.rstrip("/")
     return os.path.abspath(os.path.expanduser(path)).replace(os.sep, "/")
@@ -40,8 +46,18 @@ def is_remote(path: str) -> bool:
     return _URI.match(path) is not None
 
 
+def mount_with(opener: Mounter | None) -> Mounter | None:
+    """Have `opener` serve the schemes that are not left to pyarrow. Returns the one that did."""
+    global _other_schemes
+    before, _other_schemes = _other_schemes, opener
+    _mount.cache_clear()
+    return before
+
+
 @cache
 def _mount(root: str) -> tuple[fs.FileSystem, str]:
+    if _other_schemes and not root.startswith(_ARROW_SCHEMES):
+        return _other_schemes(root), "/"
     return fs.FileSystem.from_uri(root + "/")
 
 
@@ -86,7 +102,7 @@ def list_folder(folder: str, *, recursive: bool = False) -> tuple[list[Entry], l
         if type == fs.FileType.Directory:
             subfolders.append(path)
         elif type != fs.FileType.Unknown:
-            entries.append(Entry(path, item.size or 0))
+            entries.append(Entry(path, item.size or 0, item.mtime_ns))
     return sorted(entries), sorted(subfolders)
 
 
@@ -106,7 +122,20 @@ def open_raw(path: str) -> Iterator[pa.NativeFile]:
     with _blame(path):
         system, inner = locate(path)
         with system.open_input_file(inner) as raw:
+            if _watched is not None:
+                _watched.append(raw)
             yield raw
+
+
+@contextmanager
+def watching() -> Iterator[Callable[[], int]]:
+    """Gives a measure of how far, in stored bytes, the files opened in this block and still open have been read."""
+    global _watched
+    _watched = opened = list[pa.NativeFile]()
+    try:
+        yield lambda: max((raw.tell() for raw in opened if not raw.closed), default=0)
+    finally:
+        _watched = None
 
 
 @contextmanager

@@ -17,6 +17,7 @@ _WILDCARD = re.compile(r"[*?\[]")
 class Listed(NamedTuple):
     path: str
     size: int
+    modified: int | None
     relative: str  # the path below the folder that was given
     named: bool  # given by its own name, and not found in a folder
 
@@ -30,7 +31,7 @@ def list_paths(paths: Sequence[str]) -> list[Listed]:
     listed: dict[str, Listed] = {}
     for path, info in found.items():
         if info.type == FileType.File:
-            listed.setdefault(path, Listed(path, info.size, path[shared:], True))
+            listed.setdefault(path, Listed(path, info.size, info.mtime_ns, path[shared:], True))
             continue
         if info.type == FileType.Unknown:
             raise InputError(f"{path}: not a file or a folder; save what comes through a pipe to a file first")

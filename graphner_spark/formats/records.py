@@ -103,6 +103,12 @@ def to_batch(records: Sequence[Record]) -> pa.RecordBatch:
     return pa.record_batch(columns, schema=RECORDS)
 
 
+def conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Just the columns of a schema; those that the rows lack are null."""
+    held = set(rows.column_names)
+    return pa.table([rows[f.name] if f.name in held else pa.nulls(len(rows), f.type) for f in schema], schema=schema)
+
+
 def documents_of(batches: Iterable[pa.RecordBatch]) -> Iterator[Record]:
     """The documents of some batches, with the id, text, passages and mentions that writers need."""
     for batch in batches:

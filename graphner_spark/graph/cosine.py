@@ -191,6 +191,49 @@ def score_circles(vectors: Vectors, seekers: Array, joined: Array, bounds: Array
 
 
 @kernel
+def score_leaves(
+    leaves: Vectors,
+    order: Array,
+    own: Array,
+    places: Array,
+    vectors: Vectors,
+    keys: Array,
+    rows: Array,
+    window: int,
+    best: Best,
+) -> None:
+    """Score each leaf against the `window` vertices on either side of its place in each table, within its bucket.
+
+    order [leaves] to take them in; own, places [leaves, tables]; keys [tables, vertices] sorted; rows whose each is
+    """
+    (ids, entries, starts, stops), (similarity, neighbour, worst) = vectors, best
+    table, met = np.zeros(_SLOTS, np.uint64), np.full(_SLOTS, -1, np.int32)
+    queue = np.empty(2 * window * len(keys) + 1, np.int64)
+    for at in range(len(order)):
+        one, soon, count = order[at], order[min(at + 1, len(order) - 1)], 0
+        for t in range(len(keys)):
+            for step in range(-window, window + 7, 8):
+                prefetch(keys, t * len(ids) + places[soon, t] + step)
+                prefetch(rows, t * len(ids) + places[soon, t] + step)
+            for j in range(max(places[one, t] - window, 0), min(places[one, t] + window, len(ids))):
+                two = rows[t, j]
+                if keys[t, j] >> BUCKET_SHIFT == own[one, t] >> BUCKET_SHIFT and met[two % _SLOTS] != two:
+                    met[two % _SLOTS] = queue[count] = two  # forgetting one costs only a second look at it
+                    count += 1
+                    prefetch(starts, two)
+                    prefetch(stops, two)
+        multiplier = _spread(leaves.entries, leaves.starts[one], leaves.stops[one], table)
+        for i in range(count):
+            two, ahead = queue[i], queue[min(i + 4, count - 1)]
+            _fetch(entries, starts[ahead], stops[ahead])
+            met[two % _SLOTS] = -1
+            value = _dot(entries, starts[two], stops[two], table, multiplier)
+            if value >= worst[one]:
+                _insert(similarity, neighbour, worst, one, ids[two], value)
+        _clear(leaves.entries, leaves.starts[one], leaves.stops[one], table, multiplier)
+
+
+@kernel
 def score_all(queries: Vectors, vectors: Vectors, best: Best) -> None:
     """Score every query against every vertex."""
     (ids, entries, starts, stops), (similarity, neighbour, worst) = vectors, best

@@ -26,16 +26,18 @@ def _row_maxima(matrix: Array) -> Array:
     return out
 
 
-def mixed_path(scored: Scored, token: Array, beliefs: Array, alpha: float) -> tuple[Array, Array]:
-    """Viterbi over alpha * P + (1 - alpha) * X and the pairwise posteriors.
+def mixed_path(scored: Scored, path: Array, token: Array, beliefs: Array, alpha: float) -> tuple[Array, Array]:
+    """Viterbi over alpha * P + (1 - alpha) * X and the pairwise posteriors, in the sentences that hold a `token`.
 
-    token [n] sorted, beliefs [n, labels] -> labels [tokens], and [tokens] the mix's belief in each; NaN if unmixed
+    path [tokens] the base's; token [n] sorted; beliefs [n, labels]
+    -> labels [tokens], and [tokens] the mix's belief in each; NaN if unmixed
     """
-    paths, support = [np.empty(0, np.uint16)], np.full(len(scored.scores), np.nan, np.float32)
-    for run, trellis in scored.trellises():
-        chosen = slice(*np.searchsorted(token, [run.start, run.stop]))
-        here, mix = token[chosen] - run.start, trellis.marginals()
+    part, path, support = scored.around(token), path.copy(), np.full(len(path), np.nan, np.float32)
+    local = part.local(token)
+    for run, trellis in scored.trellises(part):
+        chosen = slice(*np.searchsorted(local, [run.start, run.stop]))
+        here, mix = local[chosen] - run.start, trellis.marginals()
         mix[here] = alpha * mix[here] + (1 - alpha) * beliefs[chosen]
-        paths.append(trellis.viterbi_over_posteriors(mix, _FLOOR))
-        support[token[chosen]] = mix[here, paths[-1][here]]
-    return np.concatenate(paths), support
+        path[part.members[run]] = trellis.viterbi_over_posteriors(mix, _FLOOR)
+        support[token[chosen]] = mix[here, path[token[chosen]]]
+    return path, support

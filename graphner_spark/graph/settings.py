@@ -13,6 +13,7 @@ _EXACT_PAIRS = 50_000_000  # up to here, comparing every pair is as quick as LSH
 class GraphSettings(Section):
     vertices: Literal["uncertain", "all"] = "uncertain"
     certainty: float = Field(0.99, gt=0, le=1)
+    max_vertices: int = Field(200_000, ge=0, le=20_000_000)
     representation: Literal["all", "lexical", "mi"] = "all"
     mi_threshold: float = Field(0.005, ge=0)
     k: int = Field(10, ge=0, le=100)
@@ -28,12 +29,24 @@ class GraphSettings(Section):
     def _thorough_for_the_papers_graph(cls, given: Any) -> Any:
         """F hardly depends on recall, so the default search is light; whoever keeps every trigram wants the graph."""
         is_papers = isinstance(given, dict) and given.get("vertices") == "all"
-        return {"tables": 16, "refinements": 1} | given if is_papers else given
+        return {"tables": 16, "refinements": 1, "max_vertices": 3_000_000} | given if is_papers else given
 
     @property
     def uncertain_below(self) -> float:
         """An occurrence is in the graph if its top posterior is under this."""
         return self.certainty if self.vertices == "uncertain" else 2.0
+
+    @property
+    def sample_bytes(self) -> int:
+        """How much text the unlabelled vertices are drawn from: about enough for `max_vertices`."""
+        return self.max_vertices * self._bytes_a_vertex
+
+    def expected_vertices(self, text_bytes: int) -> int:
+        return text_bytes // self._bytes_a_vertex
+
+    @property
+    def _bytes_a_vertex(self) -> int:
+        return 150 if self.vertices == "uncertain" else 8
 
     @property
     def shortlist(self) -> int:

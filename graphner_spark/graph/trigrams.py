@@ -39,13 +39,18 @@ def vertices_at(tokens: Tokens, token: Array) -> Array:
     return vertex_ids(tokens.word, tokens.words.lower, tokens.sentences, tokens.sentence_of(token), token)
 
 
-def occurrences(tokens: Tokens, token: Array, posteriors: Array) -> pa.Table:
-    """token [n], posteriors [n, labels] -> OCCURRENCES"""
+def contexts(tokens: Tokens, token: Array) -> tuple[pa.Array, Array]:
+    """[n] the `context` and `centre` of OCCURRENCES"""
     sentence = tokens.sentence_of(token)
     first = np.maximum(token - REACH, tokens.sentences[sentence])
-    context = tokens.text(first, np.minimum(token + REACH + 1, tokens.sentences[sentence + 1]))
+    stop = np.minimum(token + REACH + 1, tokens.sentences[sentence + 1])
+    return tokens.text(first, stop), (token - first).astype(np.int8)
+
+
+def occurrences(tokens: Tokens, token: Array, posteriors: Array) -> pa.Table:
+    """token [n], posteriors [n, labels] -> OCCURRENCES"""
     beliefs = matrix_column(np.rint(posteriors * ONE).astype(np.int64))
-    return pa.table([vertices_at(tokens, token), context, (token - first).astype(np.int8), beliefs], schema=OCCURRENCES)
+    return pa.table([vertices_at(tokens, token), *contexts(tokens, token), beliefs], schema=OCCURRENCES)
 
 
 def combine(rows: pa.Table) -> pa.Table:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from xxhash import xxh3_64_hexdigest
 
 from graphner_spark.compiled import (
     I64,
@@ -66,6 +67,10 @@ class LabelledText:
     text: HashedText
     path: Array  # [tokens] gold labels
     labels: int
+
+    @property
+    def digest(self) -> str:
+        return xxh3_64_hexdigest(b"".join(array.tobytes() for array in (*self.text, self.path)))
 
     @cached_property
     def vertex(self) -> Array:
@@ -128,12 +133,19 @@ class Representation:
         """VERTICES of those OCCURRENCES whose trigram is not in the labelled text."""
         combined = combine(occurrences.filter(self._index.rows(occurrences["vertex"].to_numpy()) == 0))
         ids, heads = np.unique(one_array(combined["vertex"]).to_numpy(), return_index=True)
-        text = HashedText.of(tokenise(combined["context"], split=False))
+        groups, centre = np.append(heads, len(combined)), combined["centre"].to_numpy()
+        vectors = self.in_contexts(ids, one_array(combined["context"]), centre, groups)
+        beliefs = column_matrix(combined["belief"], self.labelled.labels)[heads]
+        return _table(ids, False, beliefs, vectors.entries, np.append(0, vectors.stops))
+
+    def in_contexts(self, ids: Array, context: pa.Array, centre: Array, groups: Array | None = None) -> Vectors:
+        """Vectors from the contexts groups[v]:groups[v + 1] of each vertex; by default it has one."""
+        text = HashedText.of(tokenise(context, split=False))
         features = text.add_to(Features())
         weighted = self._weighted(text, features, self._vocabulary.look_up(features, len(text.lower), len(text.word)))
-        token = text.sentences[:-1] + combined["centre"].to_numpy()
-        beliefs = column_matrix(combined["belief"], self.labelled.labels)[heads]
-        return _table(ids, False, beliefs, *_vectors(weighted, token, np.append(heads, len(combined))))
+        groups = np.arange(len(ids) + 1) if groups is None else groups
+        entries, offsets = _vectors(weighted, text.sentences[:-1] + centre, groups)
+        return Vectors(ids, entries, offsets[:-1], offsets[1:])
 
     def vectors(self, vertices: pa.Table, needed: Array | bool = True) -> Vectors:
         """The vectors of VERTICES. Those of labelled ones are made here, where needed, and never shipped."""

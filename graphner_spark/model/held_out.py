@@ -36,7 +36,8 @@ class HeldOut:
         if settings.training.consistency:
             model = replace(model, consistency=_consistency_weights(model, documents, settings))
         self.model, self.settings, self.ids, self.gold = model, settings, documents["id"], Gold(documents)
-        self.scored, self.spans, _ = model.read(tokens_of(documents))
+        self.scored, self.path = model.read(tokens_of(documents))
+        self.spans = self.scored.mentions(self.path)
         self._graphs: dict[tuple[GraphSettings, bool], tuple[Array, Array, pa.Table, pa.Table]] = {}
 
     def choose(self) -> tuple[Model, dict[str, Any]]:
@@ -73,7 +74,7 @@ class HeldOut:
             token, at, vertices, edges = self._graphs[key] = self._graphs.get(key) or self._graph(*key)
             if len(token):
                 beliefs = propagate(vertices, edges, propagation)[at]
-                path, support = mixed_path(self.scored, token, beliefs, propagation.alpha)
+                path, support = mixed_path(self.scored, self.path, token, beliefs, propagation.alpha)
                 spans = self.scored.mentions(path)
                 return spans, support_of(spans, support)
         return self.spans, np.full(len(self.spans.first), np.nan)
@@ -116,7 +117,7 @@ class HeldOut:
 
 def _consistency_weights(model: Model, documents: pa.Table, settings: Settings) -> tuple[float, ...]:
     examples, labels = examples_of(documents, model.types), model.base.lattice.labels
-    scored = model.scored(examples.tokens, model.base.scores(examples.tokens))
+    scored = model.scored(examples.tokens)
     evidence = consistency.gather(scored, scored.mentions(scored.viterbi()), abbreviations(examples.tokens))
     gold = labels.encode(examples.spans, len(examples.tokens))
     return tuple(

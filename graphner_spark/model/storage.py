@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from graphner_spark.crf.features.banner import HashedText
 from graphner_spark.crf.labels import Labels
 from graphner_spark.embeddings.table import Embeddings
 from graphner_spark.errors import InputError
+from graphner_spark.formats.files import normalise
 from graphner_spark.graph.settings import GraphSettings, PropagationSettings
 from graphner_spark.graph.vectors import LabelledText
 from graphner_spark.model import bases
@@ -24,6 +26,7 @@ from graphner_spark.voter.settings import MEMBERS
 FORMAT_VERSION = 1
 MODEL, EMBEDDINGS = "model.json", "embeddings.json"
 GRAPH_FILE = "graph.npz"
+READY, READY_NAMES = Path(__file__).parent.parent / "ready", ("gene", "chemical", "disease")
 
 Files = Mapping[str, bytes]
 
@@ -62,7 +65,20 @@ def open_model(files: Files, name: str) -> Model:
         GraphSettings(**description["graph"]),
         PropagationSettings(**description["propagation"]),
         description["training"],
+        digest(files[MODEL]),
     )
+
+
+def locate(model: str) -> str:
+    """A model's folder. A bare name is that of a ready model, unless there is a model at that path."""
+    folder = normalise(model)
+    return str(READY / model) if model in READY_NAMES and not folders.exists(f"{folder}/{MODEL}") else folder
+
+
+def load_model(model: str, *, graph: bool = True) -> Model:
+    """By folder or name. Without `graph`, what only the graph step needs is not read."""
+    folder = locate(model)
+    return open_model(read_files(folder, MODEL, leave_out=None if graph else GRAPH_FILE), folder.rpartition("/")[2])
 
 
 def embedding_files(embeddings: Embeddings, description: dict[str, Any]) -> dict[str, bytes]:
@@ -85,7 +101,8 @@ def read_files(folder: str, manifest: str, *, leave_out: str | None = None) -> d
     kind, path = manifest.removesuffix(".json"), f"{folder}/{manifest}"
     if not folders.exists(path):
         cause = f"it has no {manifest}" if folders.exists(folder) else "there is no such folder"
-        raise InputError(f"{folder}: cannot open the {kind}: {cause}")
+        ready = f"; the ready models are {', '.join(READY_NAMES)}" if manifest == MODEL else ""
+        raise InputError(f"{folder}: cannot open the {kind}: {cause}{ready}")
     files = {manifest: folders.read(path)}
     try:
         description = json.loads(files[manifest])

@@ -1,48 +1,32 @@
 """The one tagger, whatever calls it: Python, a command or an executor."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from graphner_spark.compiled import Array, one_array, string_buffers
+from graphner_spark.compiled import Array, offsets_of
 from graphner_spark.crf import consistency
 from graphner_spark.crf.decoding import Scored
-from graphner_spark.crf.labels import Spans
+from graphner_spark.crf.examples import tokens_of
 from graphner_spark.crf.model import Base
+from graphner_spark.errors import InputError
+from graphner_spark.graph.joining import StoredGraph
+from graphner_spark.graph.mixing import mixed_path, uncertain_tokens
 from graphner_spark.graph.settings import GraphSettings, PropagationSettings
+from graphner_spark.graph.trigrams import occurrences
 from graphner_spark.graph.vectors import LabelledText
-from graphner_spark.hashing import Index, hash_ranges, number
-from graphner_spark.model.calibration import Calibration
-from graphner_spark.text import Tokens, tokenise
-from graphner_spark.text.abbreviations import Abbreviations, abbreviations
+from graphner_spark.model.calibration import Calibration, support_of
+from graphner_spark.model.mentions import MENTIONS, long_forms, sections
+from graphner_spark.text import Tokens
+from graphner_spark.text.abbreviations import abbreviations
 
-MENTIONS = pa.schema(
-    [
-        ("doc_id", pa.string()),
-        ("start", pa.int32()),
-        ("end", pa.int32()),
-        ("text", pa.string()),
-        ("type", pa.string()),
-        ("score", pa.float32()),
-        ("section", pa.string()),
-        ("sentence", pa.int32()),
-        ("model", pa.string()),
-        ("long_form", pa.string()),
-    ]
-)
+Texts: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray
 _BATCH_BYTES = 8 << 20
-
-
-class Reading(NamedTuple):
-    """A batch as the base sees it, the rest of each document considered."""
-
-    scored: Scored
-    spans: Spans
-    defined: Abbreviations
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,60 +35,51 @@ class Model:
     name: str = ""
     consistency: tuple[float, ...] | None = None  # weights of `consistency.MEASURES`
     calibration: Calibration = field(default_factory=Calibration)
-    labelled: LabelledText | None = None  # what the graph step needs
+    labelled: LabelledText | None = None  # what a graph is built from
     graph: GraphSettings = field(default_factory=GraphSettings)
     propagation: PropagationSettings = field(default_factory=PropagationSettings)
     training: dict[str, Any] = field(default_factory=dict)  # how it was made, for people to read
+    sha256: str = ""  # of its stored description, which has those of its other files
+    stored: StoredGraph | None = None  # once a graph is built, uncertain sentences are decoded under it
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, types={self.types})"
 
     @property
     def types(self) -> tuple[str, ...]:
-        """The entity types that it finds."""
         return self.base.lattice.labels.types
 
-    def tag(self, texts: Iterable[str | None] | pa.Array | pa.ChunkedArray) -> pa.Table:
-        """The mentions in some texts, without the graph. `doc_id` is a text's position, as a string."""
-        if isinstance(texts, str | bytes):
-            raise TypeError("tag takes a list of texts; for one, use tag([text])")
-        if not isinstance(texts, pa.Array | pa.ChunkedArray):
-            texts = pa.array(texts if hasattr(texts, "__len__") else list(texts), pa.large_string(), from_pandas=True)
-        texts, tables = one_array(texts.cast(pa.large_string())), [MENTIONS.empty_table()]
-        for batch in self.batches(texts):
-            reading = self.read(tokenise(texts[batch]))
-            found = self.found(reading.scored, reading.spans)
-            columns = {
-                **{name: found[name] for name in found.column_names},
-                "doc_id": pa.array(found["row"].to_numpy() + batch.start).cast(pa.string()),
-                "section": pa.nulls(len(found), pa.string()),
-                "model": pa.repeat(self.name, len(found)),
-                "long_form": long_forms(found, definitions(reading.scored.tokens, reading.defined)),
-            }
-            tables.append(pa.table([columns[name] for name in MENTIONS.names], schema=MENTIONS))
-        return pa.concat_tables(tables)
+    @property
+    def uses_graph(self) -> bool:
+        return self.labelled is not None and not self.propagation.is_off
 
-    def batches(self, texts: pa.Array) -> list[slice]:
-        """Runs of texts whose lattice scores take about the same memory, however many labels there are."""
-        _, bounds = string_buffers(texts)
-        size = _BATCH_BYTES * 9 // max(len(self.base.lattice.labels), 9)
-        cuts = np.searchsorted(bounds, np.arange(bounds[0] + size, bounds[-1] - size // 4, size))
-        return [slice(*run) for run in pairwise(sorted({0, *cuts.tolist(), len(texts)}))]
+    def tag(self, texts: Texts) -> pa.Table:
+        return Tagger((self,)).tag(texts)
 
-    def scored(self, tokens: Tokens, scores: Array) -> Scored:
-        return Scored(tokens, scores, self.base.lattice, self.base.transitions)
+    def scored(self, tokens: Tokens) -> Scored:
+        return Scored(tokens, self.base.scores(tokens), self.base.lattice, self.base.transitions)
 
-    def read(self, tokens: Tokens) -> Reading:
-        scored, defined = self.scored(tokens, self.base.scores(tokens)), abbreviations(tokens)
+    def read(self, tokens: Tokens) -> tuple[Scored, Array]:
+        """The base's scores, the rest of each document considered, and their best path [tokens]."""
+        scored = self.scored(tokens)
         path = scored.viterbi()
         if self.consistency is not None:
-            changed = consistency.reconsider(scored, path, defined, self.consistency)
+            changed = consistency.reconsider(scored, path, tokens.shared(abbreviations), self.consistency)
             path[changed.members] = scored.viterbi(changed)
-        return Reading(scored, scored.mentions(path), defined)
+        return scored, path
 
-    def found(self, scored: Scored, spans: Spans, support: Array | None = None) -> pa.Table:
-        """Spans as mentions, each with the `row` of its text. `support` [spans] is the graph's."""
-        tokens = scored.tokens
+    def occurrences(self, tokens: Tokens) -> pa.Table:
+        """The OCCURRENCES that a graph is built from."""
+        return occurrences(tokens, *uncertain_tokens(self.read(tokens)[0], self.graph.uncertain_below))
+
+    def find(self, tokens: Tokens) -> pa.Table:
+        """Mentions, in order, each with the `row` of its text."""
+        (scored, path), support = self.read(tokens), None
+        if self.stored is not None:
+            token, posteriors = uncertain_tokens(scored, self.graph.uncertain_below)
+            beliefs = self.stored.beliefs(tokens, token, posteriors)
+            path, support = mixed_path(scored, path, token, beliefs, self.propagation.alpha)
+        spans = scored.mentions(path)
         row = tokens.document_of(spans.first)
         columns = {
             "row": row,
@@ -112,29 +87,64 @@ class Model:
             "end": tokens.end_of(spans.stop - 1),
             "text": tokens.text(spans.first, spans.stop),
             "type": pa.array(self.types, pa.string()).take(spans.type),
-            "score": self.calibration(scored.probability(spans), support),
+            "score": self.calibration(
+                scored.probability(spans), None if support is None else support_of(spans, support)
+            ),
             "sentence": (tokens.sentence_of(spans.first) - tokens.document_sentences[row]).astype(np.int32),
+            "model": pa.repeat(self.name, len(row)),
         }
         return pa.table(columns)
 
 
-def definitions(tokens: Tokens, defined: Abbreviations) -> pa.Table:
-    columns = {
-        "row": tokens.document_of(defined.short_first),
-        "text": tokens.text(defined.short_first, defined.short_stop),
-        "long_form": tokens.text(defined.long_first, defined.long_stop),
-    }
-    return pa.table(columns)
+@dataclass(frozen=True)
+class Tagger:
+    """One model or several, over text that is tokenised once."""
 
+    models: tuple[Model, ...]
 
-def long_forms(mentions: pa.Table, defined: pa.Table) -> pa.Array:
-    """For each mention, the long form that its document first gives for it. Both tables have `row` and `text`."""
+    def __post_init__(self) -> None:
+        names = [model.name for model in self.models]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"two of the models are named {repeated[0]}; their mentions could not be told apart")
 
-    def keys(table: pa.Table) -> Array:
-        texts = hash_ranges(*string_buffers(one_array(table["text"])))
-        return texts + table["row"].to_numpy().astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    @property
+    def types(self) -> tuple[str, ...]:
+        """The entity types that it finds."""
+        return tuple(dict.fromkeys(name for model in self.models for name in model.types))
 
-    short = keys(defined)
-    _, first = number(short)
-    row = Index(short[first]).rows(keys(mentions))
-    return one_array(defined["long_form"]).take(pa.array(np.append(0, first)[row], mask=row == 0))
+    def tag(self, texts: Texts) -> pa.Table:
+        """The mentions in some texts. `doc_id` is a text's position, as a string."""
+        if isinstance(texts, str | bytes):
+            raise TypeError("tag takes a list of texts; for one, use tag([text])")
+        if not isinstance(texts, pa.Array | pa.ChunkedArray):
+            texts = pa.array(texts if hasattr(texts, "__len__") else list(texts), pa.large_string(), from_pandas=True)
+        ids = pa.array(np.arange(len(texts))).cast(pa.string())
+        return self.mentions(pa.table({"id": ids, "text": texts.cast(pa.large_string())}))[0]
+
+    def mentions(self, documents: pa.Table) -> tuple[pa.Table, Array, Array]:
+        """MENTIONS in documents (`id`, `text` and perhaps `passages`), in order; each one's row; tokens [documents]"""
+        tables, rows, sizes = [MENTIONS.empty_table()], [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        for first, batch, tokens in self.batches(documents):
+            found = pa.concat_tables(model.find(tokens) for model in self.models)
+            if len(self.models) > 1:
+                found = found.take(np.argsort((found["row"].to_numpy() << 32) + found["start"].to_numpy(), stable=True))
+            row, has_passages = found["row"].to_numpy(), "passages" in batch.column_names
+            columns = dict(zip(found.column_names, found.columns, strict=True)) | {
+                "doc_id": batch["id"].take(row),
+                "section": sections(batch["passages"], row, found["start"].to_numpy())
+                if has_passages
+                else pa.nulls(len(row), pa.string()),
+                "long_form": long_forms(tokens, row, found["text"]),
+            }
+            tables.append(pa.table([columns[name] for name in MENTIONS.names], schema=MENTIONS))
+            rows.append(row + first)
+            sizes.append(np.diff(tokens.documents))
+        return pa.concat_tables(tables), np.concatenate(rows), np.concatenate(sizes)
+
+    def batches(self, documents: pa.Table) -> Iterator[tuple[int, pa.Table, Tokens]]:
+        """Runs whose lattice scores take about the same memory, however many labels: first row, rows, and tokens."""
+        bounds = offsets_of(pc.binary_length(documents["text"]).fill_null(0).to_numpy())
+        size = _BATCH_BYTES * 9 // max(9, *(len(model.base.lattice.labels) for model in self.models))
+        cuts = np.searchsorted(bounds, np.arange(size, bounds[-1] - size // 4, size))
+        for first, stop in pairwise(sorted({0, *cuts.tolist(), len(documents)})):
+            yield first, documents[first:stop], tokens_of(documents[first:stop])

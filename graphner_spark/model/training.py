@@ -15,12 +15,11 @@ from graphner_spark.compiled import Array
 from graphner_spark.crf.consistency import typical_weights
 from graphner_spark.crf.examples import Examples, entity_types, examples_of
 from graphner_spark.crf.features import Extractor
-from graphner_spark.crf.features.banner import HashedText
 from graphner_spark.crf.model import Base
 from graphner_spark.errors import InputError
 from graphner_spark.formats import check_annotated, text_hash
-from graphner_spark.graph.vectors import LabelledText
 from graphner_spark.model.calibration import Calibration
+from graphner_spark.model.graphs import labelled_text
 from graphner_spark.model.held_out import HeldOut
 from graphner_spark.model.tagger import Model
 from graphner_spark.progress import Progress
@@ -117,9 +116,7 @@ class Trainer:
 
 
 def model_of(base: Base, examples: Examples, settings: Settings) -> Model:
-    labels = base.lattice.labels
-    path = labels.encode(examples.spans, len(examples.tokens))
-    labelled = LabelledText(HashedText.of(examples.tokens), path, len(labels)) if settings.training.graph else None
+    labelled = labelled_text(examples, base.lattice.labels) if settings.training.graph else None
     margin = settings.crf.margin_used
     return Model(
         base,

@@ -1,7 +1,7 @@
 """Word vectors, counted on Spark. The driver holds the vocabulary's vectors and a bounded sample of the counts."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from graphner_spark.embeddings.counts import PLACES, WORD_COUNTS, context_shares
 from graphner_spark.embeddings.settings import EmbeddingSettings
 from graphner_spark.errors import InputError
 from graphner_spark.progress import Progress
-from graphner_spark.spark.exchange import PARCELS, receive, send
+from graphner_spark.spark.exchange import PARCELS, Block, receive, send
 from graphner_spark.spark.frames import Shared, map_batches
 from graphner_spark.text import Tokens, tokenise
 
@@ -69,7 +69,7 @@ def _pmi_rows(texts: DataFrame, vocabulary: Array, word_counts: Array, contexts:
             rank = np.flatnonzero(np.diff(counts.indptr))
             yield from send("counts", _rows(rank, counts[rank]), rank % blocks, blocks)
 
-    def weigh(block: Mapping[str, pa.Table]) -> Iterator[pa.Table]:
+    def weigh(block: Block) -> Iterator[pa.Table]:
         rank, row = np.unique(block["counts"]["rank"].to_numpy(), return_inverse=True)
         adder = sparse.csr_array((np.ones(len(row), np.int64), (row, np.arange(len(row)))))
         counts, seen = adder @ _matrix(block["counts"], np.int32, PLACES * contexts), shared.get()[1]

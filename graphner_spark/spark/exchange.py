@@ -1,13 +1,12 @@
 """Shuffles of Arrow tables. Rows bound for one block travel as a few binary values, which the JVM only copies."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame
 
 from graphner_spark.compiled import Array, list_values, lists_of, offsets_of, owners
 from graphner_spark.spark.frames import map_batches
@@ -15,6 +14,12 @@ from graphner_spark.spark.frames import map_batches
 PARCELS = pa.schema([("key", pa.int32()), ("block", pa.int32()), ("kind", pa.string()), ("data", pa.binary())])
 _PARCEL_BYTES = 4 << 20
 _GATHERED_BYTES = 64 << 20
+
+
+class Block(dict[str, pa.Table]):
+    """All the rows that were sent to one block, by kind."""
+
+    number: int
 
 
 @cache
@@ -33,10 +38,6 @@ def partition_keys(blocks: int) -> Array:
     for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
         x = (x ^ x >> np.uint32(shift)) * np.uint32(factor)
     return np.unique(x.view(np.int32) % blocks, return_index=True)[1].astype(np.int32)
-
-
-def key_of(block: Column, blocks: int) -> Column:
-    return F.split(F.lit(",".join(map(str, partition_keys(blocks)))), ",").cast("array<int>")[block.cast("int")]
 
 
 def block_of(hashes: Array, blocks: int) -> Array:
@@ -102,10 +103,10 @@ def gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
 def receive(
     parcels: DataFrame,
     blocks: int,
-    function: Callable[[Mapping[str, pa.Table]], Iterable[pa.Table | pa.RecordBatch]],
+    function: Callable[[Block], Iterable[pa.Table | pa.RecordBatch]],
     schema: pa.Schema = PARCELS,
 ) -> DataFrame:
-    """Call `function` once for each block that was sent anything, with all its rows by kind."""
+    """Call `function` once for each block that was sent anything."""
 
     def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table | pa.RecordBatch]:
         arrived: dict[int, dict[str, list[pa.Table]]] = {}
@@ -117,7 +118,9 @@ def receive(
                 aligned = pa.py_buffer(np.frombuffer(data.as_buffer(), np.uint8).copy())
                 arrived.setdefault(block, {}).setdefault(kind, []).append(pa.ipc.open_stream(aligned).read_all())
         while arrived:
-            _, kinds = arrived.popitem()
-            yield from function({kind: pa.concat_tables(kinds.pop(kind)).combine_chunks() for kind in list(kinds)})
+            number, kinds = arrived.popitem()
+            rows = Block({kind: pa.concat_tables(kinds.pop(kind)).combine_chunks() for kind in list(kinds)})
+            rows.number = number
+            yield from function(rows)
 
     return map_batches(parcels.repartition(blocks, "key"), run, schema)

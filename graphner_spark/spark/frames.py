@@ -1,17 +1,22 @@
 """What every stage needs: Arrow functions on DataFrames, values opened once a worker, and Parquet between stages."""
 
+import json
 import re
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
 
+from graphner_spark.spark import hadoop
+
+RESULTS = pa.schema([("number", pa.int64()), ("result", pa.string())])
 T = TypeVar("T")
 _OPENED: dict[str, Any] = {}  # in a worker process; Spark reuses those from task to task
-_MOST_OPENED = 4
+_MOST_OPENED = 6
 
 
 class Shared(Generic[T]):
@@ -35,7 +40,10 @@ def map_batches(
 ) -> DataFrame:
     """`function` takes a partition's batches."""
 
+    configuration = hadoop.configuration_in_use()
+
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        hadoop.mount_on_executor(configuration)
         for result in function(iter(batches)):
             if len(result):
                 yield from pa.table(result).select(schema.names).cast(schema).to_batches()
@@ -53,21 +61,35 @@ def numbers(batches: Iterable[pa.RecordBatch]) -> list[int]:
     return [number for batch in batches for number in batch["id"].to_pylist()]
 
 
+def result(number: int, value: Any) -> pa.Table:
+    """RESULTS: a task's small answer, as JSON."""
+    return pa.table([[number], [json.dumps(value)]], schema=RESULTS)
+
+
+def collected(results: DataFrame) -> dict[int, Any]:
+    return {number: json.loads(value) for number, value in sorted(results.collect())}
+
+
+def each(spark: SparkSession, function: Callable[[T], Any], items: Sequence[T]) -> list[Any]:
+    """What `function` gives for each item, a task to each."""
+
+    def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+        return (result(number, function(items[number])) for number in numbers(batches))
+
+    return list(collected(map_batches(tasks(spark, len(items)), run, RESULTS)).values()) if items else []
+
+
 def hadoop_path(path: str) -> str:
     """A path as Spark must be given it, whatever the cluster's default file system."""
     return f"file://{path}" if path.startswith("/") else re.sub("^s3:", "s3a:", path)
 
 
-def read_parquet(spark: SparkSession, path: str, like: DataFrame | None = None) -> DataFrame:
-    reader = spark.read if like is None else spark.read.schema(like.schema)
-    return reader.parquet(re.sub(r"([\\*?\[\]{}])", r"\\\1", hadoop_path(path)))  # Spark reads a path as a glob
-
-
-def write_parquet(frame: DataFrame, path: str) -> None:
-    frame.write.parquet(hadoop_path(path))
+def read_parquet(spark: SparkSession, path: str, schema: StructType) -> DataFrame:
+    escaped = re.sub(r"([\\*?\[\]{}])", r"\\\1", hadoop_path(path))  # Spark reads a path as a glob
+    return spark.read.schema(schema).parquet(escaped)
 
 
 def cut(frame: DataFrame, path: str) -> DataFrame:
     """The same rows with their lineage cut. Unlike a local checkpoint, this survives the loss of an executor."""
     frame.write.option("parquet.enable.dictionary", False).parquet(hadoop_path(path), compression="snappy")
-    return read_parquet(frame.sparkSession, path, frame)
+    return read_parquet(frame.sparkSession, path, frame.schema)

@@ -1,7 +1,7 @@
 """The k-NN graph, as Spark stages: occurrences -> vertices -> edges. No vector is broadcast but in exact search."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,7 +16,7 @@ from graphner_spark.graph.search import Search, buckets
 from graphner_spark.graph.settings import GraphSettings
 from graphner_spark.graph.trigrams import combine
 from graphner_spark.graph.vectors import UNIT, VERTICES
-from graphner_spark.spark.exchange import PARCELS, block_of, gathered, receive, send_copies, send_home
+from graphner_spark.spark.exchange import PARCELS, Block, block_of, gathered, receive, send_copies, send_home
 from graphner_spark.spark.frames import Shared, map_batches, numbers, tasks
 
 Batches = Iterator[pa.RecordBatch]
@@ -50,7 +50,7 @@ class GraphStages:
             for rows in gathered(batches):
                 yield from send_home("occurrences", combine(rows), blocks)
 
-        def unlabelled(block: Mapping[str, pa.Table]) -> Iterator[pa.Table]:
+        def unlabelled(block: Block) -> Iterator[pa.Table]:
             yield self.search.get().representation.unlabelled_vertices(block["occurrences"])
 
         known = map_batches(tasks(occurrences.sparkSession, blocks), labelled, VERTICES)
@@ -86,20 +86,20 @@ class GraphStages:
                 block = block_of(buckets(list_values(keyed["keys"])[0].to_numpy()), wide)
                 yield from send_copies("vertices", keyed, ["keys"], block, wide)
 
-        def in_buckets(block: Mapping[str, pa.Table]) -> Batches:
+        def in_buckets(block: Block) -> Batches:
             return send_home("candidates", self.search.get().in_buckets(block["vertices"]), homes)
 
         def to_homes(batches: Batches) -> Batches:
             for rows in gathered(batches):
                 yield from send_home("vertices", rows, homes)
 
-        def to_circles(block: Mapping[str, pa.Table]) -> Batches:
+        def to_circles(block: Block) -> Batches:
             if "candidates" in block:
                 rows = self.search.get().with_circles(block["vertices"], block["candidates"])
                 destination = block_of(list_values(rows["circles"])[0].to_numpy(), circles)
                 yield from send_copies("members", rows, ["circles", "closeness"], destination, circles)
 
-        def in_circles(left: int, block: Mapping[str, pa.Table]) -> Batches:
+        def in_circles(left: int, block: Block) -> Batches:
             return send_home("candidates", self.search.get().in_circles(block["members"], left), homes)
 
         candidates = receive(map_batches(vertices, to_buckets, PARCELS), wide, in_buckets)
@@ -110,7 +110,7 @@ class GraphStages:
             )
         return receive(candidates, homes, self._top, EDGES)
 
-    def _top(self, block: Mapping[str, pa.Table]) -> Iterator[pa.Table]:
+    def _top(self, block: Block) -> Iterator[pa.Table]:
         yield self.search.get().top(block["candidates"])
 
     def estimated_recall(self, vertices: DataFrame, edges: DataFrame, sample: int = 500) -> float:

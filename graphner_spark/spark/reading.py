@@ -1,42 +1,97 @@
-"""Files to records, on the executors; then one record an id."""
+"""Files to records, on the executors, and all the records of an id to one bucket."""
 
 import heapq
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
-from graphner_spark import formats
-from graphner_spark.formats import CONFLICT, CONFLICT_REASON, CURRENT, MENTION, RECORDS, REJECTED, InputSettings, Source
-from graphner_spark.spark.exchange import key_of
-from graphner_spark.spark.frames import Shared, map_batches, numbers, read_parquet, tasks
+from graphner_spark import formats, tables
+from graphner_spark.compiled import one_array
+from graphner_spark.crf.examples import OUTSIDE_COLUMN
+from graphner_spark.formats import DOCUMENT, InputSettings, Source
+from graphner_spark.spark.exchange import PARCELS, Block, gathered, receive, send
+from graphner_spark.spark.frames import RESULTS, Shared, map_batches, numbers, tasks
+from graphner_spark.updates import store
+from graphner_spark.updates.records import bucket_of, resolved, with_columns
+
+Predictions = str | Sequence[Source]  # an outside tagger's: an output of `tag`, or files
+Batches = Iterator[pa.RecordBatch]
 
 _TASK_BYTES = 256 << 20
-_BUCKET_BYTES = 96 << 20  # a bucket is sorted and decoded in one task's memory
 _FILE_COST = 2000  # bytes that could be read in the time it takes to open a file
+_RECORDS = ""  # the kind of their parcels; predictions have their tagger's name
+_PREDICTED = ["id", "text_hash", "mentions"]
 
 
-def read_records(
+def in_buckets(
     spark: SparkSession,
     sources: Sequence[Source],
     settings: InputSettings,
-    process: Callable[[pa.RecordBatch], Iterable[pa.RecordBatch]] = lambda records: [records],
-    schema: pa.Schema = RECORDS,
+    buckets: int,
+    function: Callable[[int, pa.Table], Iterable[pa.Table]],
+    schema: pa.Schema = RESULTS,
+    *,
+    annotations: bool = False,
+    outside: Mapping[str, Predictions] | None = None,
 ) -> DataFrame:
-    """Every record, each batch put through `process` where it is read, so that no text need cross into the JVM."""
+    """Call `function` for each bucket that has any, with its number and its RECORDS, with `text_hash` and `status`."""
+
+    def own(records: pa.Table) -> pa.Table:
+        return records if annotations else records.drop_columns(["mentions", "alternatives"])
+
+    def theirs(records: pa.Table) -> pa.Table:
+        return records.filter(pc.field("kind") == DOCUMENT).select(_PREDICTED)
+
+    parcels, names = _sent(spark, sources, settings, _RECORDS, own, buckets), sorted(outside or {})
+    for name, given in (outside or {}).items():
+        if isinstance(given, str):
+            parcels = parcels.union(_sent_output(spark, given, name, buckets))
+        else:
+            parcels = parcels.union(_sent(spark, given, settings.in_any_format(), name, theirs, buckets))
+
+    def run(block: Block) -> Iterable[pa.Table]:
+        if _RECORDS not in block:
+            return ()
+        records = resolved(block.pop(_RECORDS))
+        for name in names:
+            records = _with_predictions(records, name, block.get(name))
+        return function(block.number, records)
+
+    return receive(parcels, buckets, run, schema)
+
+
+def _sent(
+    spark: SparkSession,
+    sources: Sequence[Source],
+    settings: InputSettings,
+    kind: str,
+    chosen: Callable[[pa.Table], pa.Table],
+    buckets: int,
+) -> DataFrame:
     shares = _shared_out(sources, spark.sparkContext.defaultParallelism)
     shared = Shared(spark, shares, list)
 
-    def read(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def read(batches: Batches) -> Batches:
         for task in numbers(batches):
-            for records in formats.read(shared.get()[task], settings):
-                yield from process(records)
+            for records in gathered(formats.read(shared.get()[task], settings)):
+                rows = chosen(with_columns(records, text_hash=formats.text_hash(records["text"])))
+                yield from send(kind, rows, bucket_of(rows, buckets), buckets)
 
-    return map_batches(tasks(spark, len(shares)), read, schema)
+    return map_batches(tasks(spark, len(shares)), read, PARCELS)
+
+
+def _sent_output(spark: SparkSession, folder: str, kind: str, buckets: int) -> DataFrame:
+    paths = tables.parts(f"{folder}/{store.DOCUMENTS}")
+
+    def read(batches: Batches) -> Batches:
+        for rows in map(partial(store.annotated_part, columns=_PREDICTED[:2]), (paths[n] for n in numbers(batches))):
+            yield from send(kind, rows, bucket_of(rows, buckets), buckets)
+
+    return map_batches(tasks(spark, len(paths)), read, PARCELS)
 
 
 def _shared_out(sources: Sequence[Source], cores: int) -> list[list[Source]]:
@@ -51,75 +106,16 @@ def _shared_out(sources: Sequence[Source], cores: int) -> list[list[Source]]:
     return shares
 
 
-def bucket_count(sources: Sequence[Source], cores: int, growth: float = 1) -> int:
-    """`growth` is how many times the size of its text a record may come to."""
+def _with_predictions(records: pa.Table, name: str, predicted: pa.Table | None) -> pa.Table:
+    """Offsets into another text would mislead, so predictions for one count as missing."""
 
-    def text_bytes(source: Source) -> float:
-        name = source.path.lower()
-        return (
-            source.size
-            * (3.5 if name.endswith((".gz", ".tgz", ".parquet")) else 1)
-            / (4 if "xml" in source.format else 1)
-        )
+    def keys(rows: pa.Table) -> pa.Array:
+        return one_array(pc.binary_join_element_wise(rows["id"], rows["text_hash"].cast(pa.string()), " "))
 
-    total = growth * sum(map(text_bytes, sources))
-    return 1 if total < _BUCKET_BYTES / 32 else cores * math.ceil(total / _BUCKET_BYTES / cores)
-
-
-def resolved(records: DataFrame, schema: pa.Schema, buckets: int) -> DataFrame:
-    """The records with a `status` and the `key` of their id's bucket: a bucket to a partition, in reading order."""
-    name = F.coalesce("id", F.concat("source", F.col("position").cast("string")))
-    keyed = records.withColumn("key", key_of(F.pmod(F.xxhash64(name), F.lit(buckets)), buckets))
-
-    def resolve(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
-        if held := list(batches):
-            rows = pa.Table.from_batches(held).sort_by([("source", "ascending"), ("position", "ascending")])
-            status = formats.resolve(rows)
-            conflict = pc.equal(status, CONFLICT)
-            reason = pc.if_else(conflict, CONFLICT_REASON, rows["reason"])
-            rows = rows.set_column(rows.schema.get_field_index("reason"), "reason", reason)
-            yield rows.append_column("status", pc.if_else(conflict, REJECTED, status))
-
-    with_status = pa.schema([*schema, ("key", pa.int32()), ("status", pa.string())])
-    return map_batches(keyed.repartition(buckets, "key"), resolve, with_status)
-
-
-def read_output(spark: SparkSession, folder: str) -> DataFrame:
-    """The documents of an output of `tag`, each with its `mentions`."""
-    found = read_parquet(spark, f"{folder}/mentions").groupBy(F.col("doc_id").alias("id"))
-    nested = found.agg(F.array_sort(F.collect_list(F.struct(*MENTION.names))).alias("mentions"))
-    documents = read_parquet(spark, f"{folder}/documents").join(nested, "id", "left")
-    return documents.withColumn("mentions", F.coalesce("mentions", F.array()))
-
-
-def current(records: DataFrame) -> DataFrame:
-    return records.where(F.col("status") == CURRENT)
-
-
-def rejected(records: DataFrame) -> DataFrame:
-    return records.where(F.col("status") == REJECTED).select(F.col("source").alias("file"), "place", "id", "reason")
-
-
-def tally(records: DataFrame, settings: InputSettings, **sums: str) -> Counter[str]:
-    """Resolved records by status and note, and `sums` of SQL expressions over those that stand.
-
-    Raises InputError for a file with too many rejects.
-    """
-    stands = F.col("status") == CURRENT
-    items = F.concat(
-        F.array(F.struct(F.when(stands, "documents").otherwise(F.col("status")).alias("what"), F.lit(1).alias("n"))),
-        F.transform(F.coalesce("notes", F.array()), lambda note: F.struct(note.alias("what"), F.lit(1).alias("n"))),
-        *(
-            F.array(F.struct(F.lit(what).alias("what"), F.when(stands, F.expr(n)).alias("n")))
-            for what, n in sums.items()
-        ),
-    )
-    rows = records.select(F.inline(items)).groupBy("what").agg(F.sum("n")).collect()
-    counts = Counter({"documents": 0, **dict.fromkeys(sums, 0)} | {what: n or 0 for what, n in sorted(rows)})
-    if counts[REJECTED]:
-        bad = F.col("status") == REJECTED
-        cause = F.min_by(F.concat_ws(": ", "place", "reason"), F.when(bad, F.col("position")))
-        by_file = records.groupBy("source").agg(F.count_if(bad).alias("bad"), F.count("*").alias("all"), cause)
-        worst = by_file.where("bad > 0").orderBy((F.col("bad") / F.col("all")).desc(), "source").take(10_000)
-        formats.check_rejected({row[0]: (row[1], row[2]) for row in worst}, settings, {row[0]: row[3] for row in worst})
-    return counts
+    predicted = predicted or formats.conformed(records[:0], store.schema_of(" ".join(_PREDICTED)))
+    row = pc.index_in(keys(records), keys(predicted))
+    missing = pc.and_(row.is_null(), one_array(pc.equal(records["kind"], DOCUMENT))).to_pylist()
+    note = [f"no prediction of {name} for this id and text"]
+    notes = [(held or []) + note * lacks for held, lacks in zip(records["notes"].to_pylist(), missing, strict=True)]
+    columns = {"notes": pa.array(notes, records["notes"].type), OUTSIDE_COLUMN + name: predicted["mentions"].take(row)}
+    return with_columns(records, **columns)

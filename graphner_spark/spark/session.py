@@ -1,5 +1,6 @@
 """Starting Spark, quietly, and turning what goes wrong on an executor back into a message."""
 
+import errno
 import os
 import re
 import shutil
@@ -19,9 +20,6 @@ from graphner_spark.progress import Progress
 _DEFAULTS = {
     "spark.app.name": "graphner",
     "spark.ui.showConsoleProgress": "false",
-    "spark.sql.parquet.compression.codec": "zstd",
-    # Rows hold whole documents: read and send few at a time.
-    "spark.sql.parquet.columnarReaderBatchSize": "512",
     "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
 }
 _LOCAL_DEFAULTS = {
@@ -58,6 +56,8 @@ def spark_session(
         except Exception as error:
             if message := _INPUT_ERROR.search(str(error)):
                 raise InputError(message[1]) from None
+            if re.search("No space left on device|Disk quota exceeded", str(error)):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
             raise
 
 

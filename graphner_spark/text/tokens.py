@@ -1,8 +1,9 @@
 """The tokeniser that every model shares. It works on Arrow's UTF-8 buffers and never alters the text."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,7 @@ from graphner_spark.text.characters import BREAK, DIGIT, KINDS, MARK, SPACE, SYM
 from graphner_spark.text.sentences import LINE, SPACED, TOUCHING, sentence_starts
 from graphner_spark.text.words import Words
 
+T = TypeVar("T")
 # [kind, next kind] whether the next character continues the token. A combining mark stays with what it marks.
 _JOINS = np.zeros((8, 8), np.bool_)
 _JOINS[MARK:, MARK:] = _JOINS[SYMBOL, MARK] = True
@@ -47,6 +49,16 @@ class Tokens:
 
     def __len__(self) -> int:
         return len(self.word)
+
+    def shared(self, function: Callable[["Tokens"], T]) -> T:
+        """`function(self)`, worked out once for all the models that read this batch."""
+        if function not in self._results:
+            self._results[function] = function(self)
+        return self._results[function]
+
+    @cached_property
+    def _results(self) -> dict[object, Any]:
+        return {}
 
     @cached_property
     def end(self) -> Array:

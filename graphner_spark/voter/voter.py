@@ -31,7 +31,7 @@ def opinion_of(name: str, member: Base, tokens: Tokens, *, hard: bool, in_contex
     """
     scored = Scored(tokens, member.scores(tokens), member.lattice, member.transitions)
     if in_context and name in MEMBERS and not is_slow(name):
-        reconsider(scored, scored.viterbi(), abbreviations(tokens), typical_weights(4))
+        reconsider(scored, scored.viterbi(), tokens.shared(abbreviations), typical_weights(4))
     if hard:
         return np.eye(len(member.lattice.labels), dtype=np.float32)[scored.viterbi()]
     out = np.empty_like(scored.scores)

@@ -51,7 +51,11 @@ class HashedText(NamedTuple):
 
 
 def banner(tokens: Tokens, features: Features) -> None:
-    HashedText.of(tokens).add_to(features)
+    features.extend(tokens.shared(_all_features))
+
+
+def _all_features(tokens: Tokens) -> Features:
+    return HashedText.of(tokens).add_to(Features())
 
 
 def word_features(words: Words) -> Array:

@@ -30,6 +30,10 @@ class Features:
     token: list[Array] = field(default_factory=list)  # each [tokens]
     dense: list[Array] = field(default_factory=list)  # each [words, dimensions] real values, at every offset
 
+    def extend(self, other: "Features") -> None:
+        for kind, values in vars(other).items():
+            getattr(self, kind).extend(values)
+
 
 Extractor = Callable[[Tokens, Features], None]
 

@@ -1,23 +1,50 @@
 """`graphner convert`."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from graphner_spark.output import Output
-from graphner_spark.spark.jobs.base import Job
-from graphner_spark.spark.reading import read_output
-from graphner_spark.spark.writing import export
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphner_spark import formats, tables
+from graphner_spark.formats import Source
+from graphner_spark.spark.frames import collected, each, result
+from graphner_spark.spark.jobs.base import Job, Staged
+from graphner_spark.spark.reading import in_buckets
+from graphner_spark.updates import store
+from graphner_spark.updates.records import IS_CURRENT, bucket_count, by_file, check_rejects, counts_of, rejects, summed
+from graphner_spark.work import Work
 
 
-def convert(job: Job, output: Output, to: Sequence[str], tagged: str | None = None) -> dict[str, Any]:
-    """`tagged` is an output of `tag --with-text` to read in the place of the sources."""
-    with job.progress.stage("read"):
-        if tagged:
-            documents = read_output(job.spark, tagged).sortWithinPartitions("id")
-            counts = Counter({"documents": documents.count()})
-        else:
-            documents, counts = job.documents(job.records(), output, mentions="size(mentions)")
-    with job.progress.stage("write"):
-        counts.update(export(documents, to, output.staged))
-    return {"counts": counts}
+def convert(job: Job, sources: Sequence[Source], to: Sequence[str], work: Work) -> Staged:
+    def export(bucket: int, records: pa.Table) -> Iterator[pa.Table]:
+        def write(folder: str) -> dict[str, Any]:
+            if len(rejected := rejects(records)):
+                tables.write(rejected, f"{folder}/{store.file_of(store.REJECTS, bucket)}")
+            counts = summed([counts_of(records), _export(records.filter(IS_CURRENT), to, folder, bucket)])
+            return {"counts": counts, "by file": by_file(records)}
+
+        yield result(bucket, work.attempt(str(bucket), write))
+
+    with job.progress.stage("read and write"):
+        buckets = bucket_count(sources, job.cores)
+        done = collected(in_buckets(job.spark, sources, job.settings.input, buckets, export, annotations=True)).values()
+    check_rejects([summary["by file"] for _, summary in done], job.settings.input)
+    return Staged({"counts": summed(summary["counts"] for _, summary in done)}, [folder for folder, _ in done])
+
+
+def convert_output(job: Job, tagged: str, to: Sequence[str], work: Work) -> Staged:
+    """`tagged` is an output of `tag --with-text`."""
+
+    def export(part: tuple[int, str]) -> Any:
+        bucket, documents = part[0], store.annotated_part(part[1], ["id", *store.TEXT.names])
+        size = {"documents": len(documents)}
+        return work.attempt(str(bucket), lambda folder: size | _export(documents, to, folder, bucket))
+
+    with job.progress.stage("read and write"):
+        done = each(job.spark, export, list(enumerate(tables.parts(f"{tagged}/{store.DOCUMENTS}"))))
+    return Staged({"counts": summed(counts for _, counts in done)}, [folder for folder, _ in done])
+
+
+def _export(documents: pa.Table, to: Sequence[str], folder: str, bucket: int) -> dict[str, int]:
+    return {"mentions": len(pc.list_flatten(documents["mentions"])), **formats.export(documents, to, folder, bucket)}

@@ -1,124 +1,105 @@
-"""`graphner tag` and `graphner graph`: Algorithm 1 of the GraphNER paper, and its first half."""
+"""`graphner tag`: read what is new, build each model's graph if there is none yet, and update the buckets."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-
-from graphner_spark.formats import Source
 from graphner_spark.graph.search import Search
-from graphner_spark.graph.vectors import LabelledText, Representation
-from graphner_spark.model.documents import TAGGED
-from graphner_spark.model.storage import GRAPH_FILE, Files, open_model
-from graphner_spark.model.tagger import Model
+from graphner_spark.model.graphs import open_graph
+from graphner_spark.model.tagger import Model, Tagger
 from graphner_spark.output import Output
-from graphner_spark.spark import reading, tagging
-from graphner_spark.spark.frames import Shared, cut, read_parquet, write_parquet
-from graphner_spark.spark.graph import GraphStages, influence
-from graphner_spark.spark.jobs.base import Job
-from graphner_spark.spark.propagation import propagate
-from graphner_spark.spark.writing import export
-
-_UNCERTAIN = "uncertain tokens"
-
-
-class _Graph(NamedTuple):
-    stages: GraphStages
-    vertices: DataFrame
-    edges: DataFrame
-    sizes: dict[str, float]
+from graphner_spark.spark.building import Builder, shared_search
+from graphner_spark.spark.frames import Shared, each
+from graphner_spark.spark.jobs.base import Job, Staged, arrived
+from graphner_spark.spark.reading import Predictions
+from graphner_spark.updates import store
+from graphner_spark.updates.bucket import Update
+from graphner_spark.updates.plan import Plan
+from graphner_spark.updates.records import bucket_count, check_rejects, summed
+from graphner_spark.updates.store import State, Stored
+from graphner_spark.work import Done, Work
 
 
 @dataclass(frozen=True)
 class Tagging:
     job: Job
-    model: Model  # what `files` hold, with the graph's settings for this run
-    files: Files
-    outside: Mapping[str, str | Sequence[Source]]  # each outside tagger's predictions: an output of `tag`, or files
+    models: Sequence[Model]  # with the graph's settings for this run
+    outside: Mapping[str, Predictions]
     output: Output
-    with_graph: bool
+    state: State  # of the output; empty if it is made anew
+    with_text: bool
+    to: Sequence[str]
 
-    def tag(self, to: Sequence[str], *, with_text: bool) -> dict[str, Any]:
-        model, work, staged = self.model, self.output.work, self.output.staged
-        documents, counts = self._first_pass(with_text=with_text or bool(to))
-        details: dict[str, Any] = {"with_text": with_text, "counts": counts}
-        if counts[_UNCERTAIN]:
-            graph = self._graph(documents, counts, work, model.propagation.moves_labelled(model.graph.k))
-            with self.job.progress.stage("propagate and decode"):
-                beliefs = propagate(graph.vertices, graph.edges, self._labels, model.propagation, work)
-                documents = cut(tagging.decoded(documents, beliefs, self._shared, self._buckets), f"{work}/decoded")
-            details["graph"] = graph.sizes
-        with self.job.progress.stage("write"):
-            mentions = tagging.mentions(documents, model.name)
-            write_parquet(mentions, f"{staged}/mentions")
-            write_parquet(documents.select(*tagging.DOCUMENTS, *["text"] * with_text), f"{staged}/documents")
-            counts["mentions"] = read_parquet(self.job.spark, f"{staged}/mentions", mentions).count()
-            counts.update(export(documents, to, staged))
-        return details
+    def run(self, plan: Plan, outside_stamps: Sequence[str]) -> Staged:
+        job, stored = self.job, Stored(self.output.folder, len(self.state.buckets))
+        work = self.output.work(plan.stamps, plan.known, outside_stamps, stored.buckets)
+        needed = bucket_count(plan.sources, job.cores)
+        # Recorded, since a resumed run may have other cores. A store is cut anew only once it has outgrown its buckets.
+        buckets = work.once("buckets", lambda _: needed if needed > 2 * stored.buckets else stored.buckets).result
+        read = job.read(plan.to_read, buckets, work, self.outside)
+        tagger, graphs, sizes = self._tagger(read, work)
+        update = Update(stored, buckets, plan.forgotten, self.with_text, self.to)
+        with job.progress.stage("tag and write"):
+            done = _updated(job, update, read, tagger, work)
+        if wanted := {path for _, result in done for path in result.get("wanted", ())}:
+            return self.run(plan.rereading(wanted), outside_stamps)
 
-    def store_graph(self) -> dict[str, Any]:
-        documents, counts = self._first_pass(with_text=False)
-        stages, vertices, edges, sizes = self._graph(documents, counts, self.output.staged, from_labelled=True)
-        with self.job.progress.stage("measure"):
-            shares = {
-                "labelled share": sizes["labelled vertices"] / sizes["vertices"],
-                "estimated recall": stages.estimated_recall(vertices, edges),
-            }
-            return {"counts": counts, "graph": sizes | shares | influence(edges)}
+        changed = [result for _, result in done if result]
+        check_rejects([result["by file"] for result in changed], job.settings.input)
+        described = [
+            {name: result[name] for name in ("files", "counts")} if result else self.state.buckets[bucket]
+            for bucket, (_, result) in enumerate(done)
+        ]
+        state = State(plan.stamps, outside_stamps, described)
+        staged = [*graphs, *(folder for folder, result in done if result), work.attempt("state", state.write).folder]
+        details = {
+            "counts": summed(bucket["counts"] for bucket in described),
+            "update": {"files read": len({source.path for source in plan.to_read})}
+            | summed(result["changes"] for result in changed),
+        }
+        return Staged(details | sizes, staged, _stale(self.state, state) if stored.buckets else None)
 
-    @property
-    def _labels(self) -> int:
-        return len(self.model.base.lattice.labels)
+    def _tagger(self, read: Mapping[int, Done], work: Work) -> tuple[Shared[Tagger], list[str], dict[str, Any]]:
+        """With the folders of any graphs that had to be built, and their sizes."""
+        job, staged, sizes = self.job, list[str](), list[Mapping[str, int]]()
+        graphs: dict[str, tuple[Shared[Search], str, str]] = {}
+        for model in filter(lambda model: model.uses_graph, self.models):
+            moves, place = model.propagation.moves_labelled(model.graph.k), f"/{store.GRAPH}/{model.name}"
+            search, folders = shared_search(job.spark, model, job.settings.seed, from_labelled=moves), []
+            if not self.state.buckets:
+                arguments = job.settings.seed, work.within(model.name), job.progress, place
+                builder = Builder(job.text(read), model, search, moves, *arguments)
+                folders = [builder.vertices.folder, builder.edges.folder, builder.beliefs.folder]
+                sizes.append(builder.vertices.result)
+            vertices, _, beliefs = folders or [self.output.folder] * 3
+            graphs[model.name], staged = (search, vertices + place, beliefs + place), staged + folders
+        models = [replace(model, labelled=None) for model in self.models]
+        return Shared(job.spark, models, partial(_opened, graphs)), staged, {"graph": summed(sizes)} if sizes else {}
 
-    @cached_property
-    def _buckets(self) -> int:
-        """For the graph, a record also holds scores and occurrences for its uncertain sentences, or for all."""
-        growth = self._labels * (0.4 if self.model.graph.vertices == "uncertain" else 4) if self.with_graph else 1
-        return reading.bucket_count(self.job.sources, self.job.cores, growth)
 
-    @cached_property
-    def _shared(self) -> Shared[Model]:
-        name, graph, propagation = self.model.name, self.model.graph, self.model.propagation
+def _opened(graphs: Mapping[str, tuple[Shared[Search], str, str]], models: Sequence[Model]) -> Tagger:
+    def joined(model: Model) -> Model:
+        search, *folders = graphs[model.name]
+        return replace(model, stored=open_graph(search.get(), model.propagation, *folders))
 
-        def opened(files: Files) -> Model:
-            return replace(open_model(files, name), graph=graph, propagation=propagation)
+    return Tagger(tuple(joined(model) if model.name in graphs else model for model in models))
 
-        return Shared(self.job.spark, {file: data for file, data in self.files.items() if file != GRAPH_FILE}, opened)
 
-    def _predictions(self, given: str | Sequence[Source]) -> DataFrame:
-        if isinstance(given, str):
-            documents = reading.read_output(self.job.spark, given)
-        else:
-            documents = reading.current(replace(self.job, sources=given).records())
-            documents = documents.withColumn("text_hash", F.xxhash64("text"))
-        return documents.select("id", "text_hash", "mentions")
+def _updated(job: Job, update: Update, read: Mapping[int, Done], tagger: Shared[Tagger], work: Work) -> list[Done]:
+    folders = {bucket: done.folder for bucket, done in read.items()}
 
-    def _first_pass(self, *, with_text: bool) -> tuple[DataFrame, Counter[str]]:
-        job, outside = self.job, {name: self._predictions(given) for name, given in self.outside.items()}
-        with job.progress.stage("read and tag"):
-            arguments = job.spark, job.sources, job.settings.input, self._shared
-            tagged = tagging.tagged(*arguments, graph=self.with_graph, with_text=with_text, outside=outside)
-            sums = {"tokens": "tokens"} | ({_UNCERTAIN: "size(occurrences.vertex)"} if self.with_graph else {})
-            return job.documents(reading.resolved(tagged, TAGGED, self._buckets), self.output, **sums)
+    def apply(bucket: int, folder: str) -> dict[str, Any]:
+        return update.apply(bucket, arrived(folders[bucket]) if bucket in folders else None, tagger.get, folder)
 
-    def _graph(self, documents: DataFrame, counts: Counter[str], folder: str, from_labelled: bool) -> _Graph:
-        job, labelled, settings, seed = self.job, self.model.labelled, self.model.graph, self.job.settings.seed
-        assert labelled
+    done = each(job.spark, lambda bucket: work.once(f"bucket-{bucket}", partial(apply, bucket)), range(update.buckets))
+    return [Done(*bucket) for bucket in done]
 
-        def open_search(text: LabelledText) -> Search:
-            return Search(Representation(text, settings), settings, seed, from_labelled)
 
-        stages = GraphStages(Shared(job.spark, labelled, open_search), settings, job.cores)
-        with job.progress.stage("find vertices"):
-            vertices = stages.vertices(tagging.occurrences(documents), counts[_UNCERTAIN] + len(labelled.path))
-            vertices = cut(vertices, f"{folder}/vertices")
-            total, known = vertices.agg(F.count("*"), F.count_if("labelled")).collect()[0]
-        with job.progress.stage("find neighbours"):
-            seekers = vertices if from_labelled else vertices.where(~F.col("labelled"))
-            edges = stages.edges(vertices, seekers, (total if from_labelled else total - known, total))
-            edges = cut(edges, f"{folder}/edges")
-        return _Graph(stages, vertices, edges, {"vertices": total, "labelled vertices": known})
+def _stale(before: State, after: State) -> list[str]:
+    """The files that no bucket has any longer, and the folders that this leaves empty."""
+
+    def with_parts(state: State) -> set[str]:
+        return state.files | {name.partition("/")[0] for name in state.files}
+
+    return sorted(with_parts(before) - with_parts(after))
