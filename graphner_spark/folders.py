@@ -18,9 +18,9 @@ def exists(path: str) -> bool:
     return files.info(path).type != FileType.NotFound
 
 
-def read(path: str) -> bytes:
+def read(path: str, limit: int | None = None) -> bytes:
     with files.open_raw(path) as stream:
-        return stream.read()
+        return stream.read(limit)
 
 
 def names(folder: str) -> list[str]:

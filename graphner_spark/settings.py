@@ -24,6 +24,13 @@ class TrainingSettings(Section):
     graph: bool = True
 
 
+class DistilSettings(Section):
+    rounds: int = Field(1, ge=1, le=100)
+    max_tokens: int = Field(20_000_000, ge=1, le=100_000_000)
+    weight: float = Field(0.25, gt=0, le=1)
+    max_mb: float | None = Field(None, gt=0)
+
+
 class Range(Section):
     """Whole numbers if both ends are."""
 
@@ -53,20 +60,29 @@ class Settings(Section):
     embeddings: EmbeddingSettings = EmbeddingSettings()
     graph: GraphSettings = GraphSettings()
     propagation: PropagationSettings = PropagationSettings()
+    distil: DistilSettings = DistilSettings()
     tune: TuneSettings = TuneSettings()
     spark: dict[str, str | int | float | bool] = Field({})
 
 
 def read_settings(path: str | Path | None = None) -> Settings:
     try:
-        values = tomllib.loads(Path(path).read_text("utf-8-sig")) if path else {}
+        text = Path(path).read_text("utf-8-sig") if path else ""
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+    return parse_settings(text, f"{path}: ")
+
+
+def parse_settings(text: str, where: str) -> Settings:
+    try:
+        values = tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"{where}{error}") from error
     if isinstance(values.get("spark"), dict):
         values["spark"] = _dotted(values["spark"])
     if isinstance(tune := values.get("tune"), dict) and isinstance(tune.get("space"), dict):
         tune["space"] = _dotted(tune["space"])
-    return _validated(values, f"{path}: ")
+    return _validated(values, where)
 
 
 def with_values(settings: Settings, values: Mapping[str, Any], where: str = "") -> Settings:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from graphner_spark.cli import convert, demo, embed, evaluate, graph, tag, train, tune
+from graphner_spark.cli import convert, demo, distil, embed, evaluate, graph, report, tag, train, tune
 from graphner_spark.errors import InputError
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ for command in (
     train.train,
     tag.tag,
     evaluate.evaluate,
+    report.report,
+    distil.distil,
     embed.embed,
     graph.graph,
     tune.tune,

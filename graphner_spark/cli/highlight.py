@@ -8,6 +8,7 @@ from rich.text import Text
 from graphner_spark.errors import InputError
 from graphner_spark.formats.files import wrong_encoding
 from graphner_spark.formats.settings import InputSettings
+from graphner_spark.model.mentions import pieces
 from graphner_spark.model.tagger import Tagger
 from graphner_spark.settings import Settings, with_values
 
@@ -33,15 +34,13 @@ def print_mentions(text: str, tagger: Tagger) -> None:
         mentions = tagger.tag([text]).to_pylist()
     except UnicodeError:
         raise InputError("--text: this is not UTF-8 text") from None
-    shown, marked, at = text.translate(_CONTROLS), Text(), 0
-    for mention in mentions:
-        if mention["start"] >= at:  # where two models' mentions overlap, only the list has both
+    shown, marked = text.translate(_CONTROLS).rstrip(), Text()
+    for piece, mention in pieces(f"{shown}\n", mentions):
+        if mention:
             colour = _COLOURS[tagger.types.index(mention["type"]) % len(_COLOURS)]
-            marked.append(shown[at : mention["start"]])
-            marked.append(f"[{shown[mention['start'] : mention['end']]}]", f"bold {colour}")
-            marked.append(f"({mention['type']})", colour)
-            at = mention["end"]
-    marked.append(shown[at:].rstrip() + "\n")
+            marked.append(f"[{piece}]", f"bold {colour}").append(f"({mention['type']})", colour)
+        else:
+            marked.append(piece)
     if sys.stdout.isatty():
         Console(soft_wrap=True).print(marked)
     else:

@@ -1,4 +1,4 @@
-"""What `train` and `tune` share: reading all that they learn from, before Spark starts."""
+"""What `train`, `distil` and `tune` share: reading all that they learn from, before Spark starts, and the summary."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,19 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from graphner_spark import folders
+from graphner_spark.cli.console import print_scores, summarise
 from graphner_spark.cli.embed import learn_embeddings
 from graphner_spark.cli.options import Learning, named_paths
 from graphner_spark.compiled import grouped
 from graphner_spark.crf.examples import OUTSIDE_COLUMN
-from graphner_spark.crf.features.lexicon import compile_lexicon
-from graphner_spark.embeddings.table import Embeddings
-from graphner_spark.embeddings.word2vec import read_vectors
 from graphner_spark.errors import InputError
 from graphner_spark.evaluation.inputs import read_system
-from graphner_spark.formats import Corpus, InputSettings, discover, files, read_corpus
-from graphner_spark.formats.lexicons import read_lexicons
-from graphner_spark.model import storage
+from graphner_spark.formats import Corpus, InputSettings, discover, read_corpus
+from graphner_spark.model.knowledge import are_stored, lexicon_in, prefixed, vectors_in
+from graphner_spark.model.tagger import Model
 from graphner_spark.model.training import Trainer
 from graphner_spark.progress import Progress
 from graphner_spark.settings import Settings
@@ -43,39 +40,33 @@ def read_lessons(
         corpus = _with_outside(read_corpus(paths, settings.input), outside, settings.input)
         development = _with_outside(read_corpus(dev, settings.input), outside, settings.input) if dev else None
         trainer = Trainer(corpus.documents, settings, (), development and development.documents, progress)
-        counts = corpus.counts + _prefixed("development data", development.counts if development else Counter())
+        counts = corpus.counts + prefixed("development data", development.counts if development else Counter())
         counts["entity types"] = len(trainer.types)
-        names, left_out = read_lexicons(options.lexicon or [], settings.input.encoding)
-        counts += _prefixed("lexicons", left_out + Counter(names=sum(map(len, names))))
+        lexicon = lexicon_in(options.lexicon or [], settings, counts)
         if options.unlabelled and not _stored(options.unlabelled):
-            discover(options.unlabelled, _for_unlabelled(settings).input)
-        return replace(trainer, knowledge=[compile_lexicon(names)] if names else []), counts
+            discover(options.unlabelled, for_unlabelled(settings).input)  # a bad path fails now, not after training
+        return replace(trainer, knowledge=lexicon), counts
 
 
 def with_vectors(options: Learning, trainer: Trainer, counts: Counter[str]) -> Trainer:
-    settings, seen = trainer.settings, Counter[str]()
-    embeddings: Embeddings
-    if options.vectors:
+    if path := options.vectors or _stored(options.unlabelled or []):
         with trainer.progress.stage("read word vectors"):
-            embeddings, seen = read_vectors(files.normalise(options.vectors), settings.embeddings, settings.seed)
-    elif not options.unlabelled:
+            return replace(trainer, knowledge=[*trainer.knowledge, *vectors_in(path, trainer.settings, counts)])
+    if not options.unlabelled:
         return trainer
-    elif folder := _stored(options.unlabelled):
-        embeddings = storage.open_embeddings(storage.read_files(folder, storage.EMBEDDINGS))
-    else:
-        embeddings, seen = learn_embeddings(options, options.unlabelled, _for_unlabelled(settings), trainer.progress)
-    counts.update(_prefixed("word vectors", seen))
+    embeddings, seen = learn_embeddings(options, options.unlabelled, for_unlabelled(trainer.settings), trainer.progress)
+    counts.update(prefixed("word vectors", seen))
     return replace(trainer, knowledge=[*trainer.knowledge, embeddings])
 
 
 def _stored(paths: Sequence[str]) -> str | None:
-    stored = [path for path in map(files.normalise, paths) if folders.exists(f"{path}/{storage.EMBEDDINGS}")]
+    stored = list(filter(are_stored, paths))
     if stored and len(paths) > 1:
         raise InputError(f"{stored[0]}: stored embeddings cannot be added to; give them alone, or give all the text")
     return stored[0] if stored else None
 
 
-def _for_unlabelled(settings: Settings) -> Settings:
+def for_unlabelled(settings: Settings) -> Settings:
     return settings.model_copy(update={"input": settings.input.in_any_format()})
 
 
@@ -84,11 +75,31 @@ def _with_outside(corpus: Corpus, outside: dict[str, str], settings: InputSettin
     for name, path in outside.items():
         found, counts = read_system(path, documents, settings)
         row = pc.index_in(found["doc_id"], documents["id"].combine_chunks()).to_numpy()
-        spans = found.drop_columns("doc_id").take(np.argsort(row, kind="stable"))
+        spans = found.select(["start", "end", "type"]).take(np.argsort(row, kind="stable"))
         documents = documents.append_column(OUTSIDE_COLUMN + name, grouped(spans, row, len(documents)))
-        corpus.counts.update(_prefixed(name, counts))
+        corpus.counts.update(prefixed(name, counts))
     return replace(corpus, documents=documents)
 
 
-def _prefixed(prefix: str, counts: Counter[str]) -> Counter[str]:
-    return Counter({f"{prefix}: {what}": count for what, count in counts.items()})
+def summarise_model(model: Model, folder: str) -> None:
+    summarise(f"Wrote {folder}, a model of {', '.join(model.types)}", model.training["counts"])
+    if shares := model.training.get("disagreement"):
+        print("Tokens on which members disagree, in percent:\n" + " " * 10 + "".join(f"{name:>10}" for name in shares))
+        for name, row in shares.items():
+            print(f"{name:10}" + "".join(f"{100 * share:10.2f}" for share in row))
+    held_out, chosen = model.training["held_out"], model.propagation
+    if not held_out:
+        print("Nothing was held out, so the graph's settings and the calibration of scores are typical ones.")
+        return
+    print(f"On {held_out['documents']:,} held-out documents:")
+    print_scores(
+        {
+            name: held_out[key]
+            for key, name in (("base", "without the graph"), ("graph", "with the graph"))
+            if key in held_out
+        }
+    )
+    if model.labelled and chosen.is_off:
+        print("The graph brought no clear gain there, so `tag` will leave that step out.")
+    elif model.labelled:
+        print("The graph step will use alpha {alpha:g}, mu {mu:g}, nu {nu:g}, rounds {rounds}.".format(**dict(chosen)))

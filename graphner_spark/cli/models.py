@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from graphner_spark.errors import InputError
 from graphner_spark.formats import Source, check_annotated, discover, files, read_corpus
 from graphner_spark.model import storage
 from graphner_spark.model.bases import members_of
-from graphner_spark.model.graphs import labelled_text
+from graphner_spark.model.graphs import labelled_text, with_settings
 from graphner_spark.model.tagger import Model, Tagger
 from graphner_spark.output import finished_run
 from graphner_spark.settings import Settings
@@ -29,14 +30,7 @@ def opened(
     if labelled and graph is False:
         raise InputError("--labelled is for the graph; leave it or --no-graph out")
     models = [storage.load_model(name, graph=graph is not False) for name in names]
-    models = [
-        replace(
-            model,
-            graph=model.graph.updated(settings.graph),
-            propagation=model.propagation.updated(settings.propagation),
-        )
-        for model in (_with_labelled(models, labelled, settings) if labelled else models)
-    ]
+    models = [with_settings(m, settings) for m in (_with_labelled(models, labelled, settings) if labelled else models)]
     if graph and not any(model.labelled for model in models):
         raise InputError(
             f"{names[0]}: the model keeps no labelled text to build a graph from; give some with --labelled"
@@ -106,3 +100,16 @@ def identity(models: Sequence[Model], settings: Settings, *, every_graph: bool =
         "models": {model.name: {"types": model.types, "sha256": model.sha256} for model in models},
         "settings": {"seed": settings.seed, "input": settings.input.model_dump(exclude=_LIMITS), "graphs": graphs},
     }
+
+
+def as_in(run: dict[str, Any], name: str) -> Model:
+    """A model that a run used with its graph, opened again as it was then."""
+    used, path = run["settings"]["graphs"][name], run["paths"]["models"][list(run["models"]).index(name)]
+    given = {"input": run["settings"]["input"], "graph": used["graph"], "propagation": used["propagation"]}
+    model, settings = storage.load_model(path), Settings.model_validate(given)
+    if run["paths"]["labelled"]:
+        with suppress(InputError):  # it may have been meant for another of the run's models
+            [model] = _with_labelled([model], run["paths"]["labelled"], settings)
+    if model.sha256 != run["models"][name]["sha256"] or not model.labelled or model.labelled.digest != used["labelled"]:
+        raise InputError(f"{path}: the model, or its labelled text, has changed since the run")
+    return with_settings(model, settings)

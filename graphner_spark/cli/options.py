@@ -27,6 +27,11 @@ LabelledVertices = Annotated[
     list[str] | None,
     typer.Option(metavar="PATH", help="Annotated text for the graph, in the place of the model's own."),
 ]
+NewModel = Annotated[str, typer.Option("--model", metavar="DIR", help="A new or empty folder, or a model to replace.")]
+DevPaths = Annotated[
+    list[str] | None, typer.Option(metavar="PATH", help="Documents to choose settings on, never trained on.")
+]
+KeepGraph = Annotated[bool | None, typer.Option(help="Keep what the graph step needs; on by default.")]
 OutFolder = Annotated[str, typer.Option("--out", metavar="DIR", help="A new or empty folder, or an earlier output.")]
 Rebuild = Annotated[
     bool, typer.Option("--rebuild", help="Make the whole result again, whatever model or settings made the old one.")
@@ -118,16 +123,18 @@ class Labelled(Reading):
 
 @dataclass(frozen=True)
 class Learning(Labelled):
-    """The options of `train` and `tune`."""
+    """The options of `train`, `distil` and `tune`."""
 
     method: Annotated[str, typer.Option(metavar="NAME", help="crf, voter, or one of its members, as in bilstm.")] = (
         "crf"
     )
     unlabelled: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATH", help="Text to learn word vectors from, or the result of `embed`."),
+        typer.Option(metavar="PATH", help="Text to learn word vectors from, and for `distil` to label."),
     ] = None
-    vectors: Annotated[str | None, typer.Option(metavar="FILE", help="Word vectors from word2vec or GloVe.")] = None
+    vectors: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Word vectors from `embed`, word2vec or GloVe.")
+    ] = None
     lexicon: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Names, one to a line, or a table of HGNC, ChEBI or MeSH.")
     ] = None

@@ -20,6 +20,7 @@ class Examples:
     spans: Spans  # in order; no two overlap, and none crosses a sentence
     alternatives: Spans
     counts: Counter[str]
+    weights: Array | None = None  # [documents] how much each counts in the loss; 1 by default
 
 
 def tokens_of(documents: pa.Table | pa.RecordBatch) -> Tokens:
@@ -51,9 +52,9 @@ def examples_of(documents: pa.Table, types: tuple[str, ...]) -> Examples:
         }
     )
     spans = spans.where(kept)
-    return Examples(
-        tokens, spans.where(np.argsort(spans.first)), on_tokens(documents["alternatives"], tokens, types)[0], +counts
-    )
+    alternatives = on_tokens(documents["alternatives"], tokens, types)[0]
+    weights = documents["weight"].fill_null(1).to_numpy() if "weight" in documents.column_names else None
+    return Examples(tokens, spans.where(np.argsort(spans.first)), alternatives, +counts, weights)
 
 
 def on_tokens(column: pa.ChunkedArray, tokens: Tokens, types: tuple[str, ...]) -> tuple[Spans, Array, Array]:

@@ -40,14 +40,21 @@ class Likelihood:
         self.l2, self.margin, self.pool = l2, np.float32(margin / FULL), pool
         self.shapes, self.size = problem.shapes, sum(map(math.prod, problem.shapes))
         chunks = 2 * math.ceil(len(tokens) * min(len(lattice.states.label), 12) / _CHUNK / 2)
-        cuts = np.unique(np.searchsorted(tokens.sentences, np.linspace(0, len(tokens), chunks + 1)))
+        weights = np.ones(len(tokens.documents) - 1) if problem.examples.weights is None else problem.examples.weights
+        steps = tokens.documents[1 + np.flatnonzero(np.diff(weights))]  # a chunk has one weight
+        cuts = np.unique(np.searchsorted(tokens.sentences, np.append(np.linspace(0, len(tokens), chunks + 1), steps)))
         runs = [tokens.sentences[first : last + 1] for first, last in pairwise(cuts)]
         self.chunks = [
-            (run, lanes_of(run - run[0]), lattice.path_counts(self.gold[run[0] : run[-1]], run - run[0]))
+            (
+                run,
+                lanes_of(run - run[0]),
+                lattice.path_counts(self.gold[run[0] : run[-1]], run - run[0]),
+                float(weights[tokens.document_of(run[0])]),
+            )
             for run in runs
         ]
         self._weights, self._spare = np.empty(self.size, np.float32), np.empty(self.size, np.float32)
-        self.scale = self._preconditioner(tokens, problem.vocabulary)
+        self.scale = self._preconditioner(tokens, problem.vocabulary, weights)
 
     def tables(self, vector: Array) -> Tables:
         ends = np.cumsum([math.prod(shape) for shape in self.shapes])
@@ -55,12 +62,12 @@ class Likelihood:
             *(part.reshape(shape) for part, shape in zip(np.split(vector, ends[:-1]), self.shapes, strict=True))
         )
 
-    def _preconditioner(self, tokens: Tokens, vocabulary: Vocabulary) -> Array:
+    def _preconditioner(self, tokens: Tokens, vocabulary: Vocabulary, weights: Array) -> Array:
         """The loss curves far more along a common feature than along a rare one; scaling evens that out."""
-        ones = np.ones((len(tokens), 1), np.float32)
-        counts = totals(vocabulary, self.rows._replace(dense=self.rows.dense**2), self.word, tokens.sentences, ones)
+        mass = np.repeat(weights.astype(np.float32), np.diff(tokens.documents))[:, None]
+        counts = totals(vocabulary, self.rows._replace(dense=self.rows.dense**2), self.word, tokens.sentences, mass)
         each = [np.repeat(table.ravel(), len(self.lattice.labels)) for table in counts[:3]]
-        seen = np.concatenate([*each, np.full(self.lattice.size, len(tokens) / 10, np.float32)])
+        seen = np.concatenate([*each, np.full(self.lattice.size, mass.sum(dtype=float) / 10, np.float32)])
         return (self.l2 + _CURVATURE * seen) ** np.float32(-0.5)
 
     def __call__(self, point: Array, gradient: Array) -> float:
@@ -79,15 +86,16 @@ class Likelihood:
     def _half(self, weights: Tables, word_scores: Array, chunks: list, into: Array) -> float:
         into[:] = 0
         gradient, by_word, loss = self.tables(into), np.zeros_like(word_scores), 0.0
-        for sentences, lanes, counts in chunks:
+        for sentences, lanes, counts, weight in chunks:
             gold = self.gold[sentences[0] : sentences[-1]]
             scores = score_tokens(weights, word_scores, self.word, self.rows.token, sentences)
-            loss -= _add_costs(scores, gold, self.costs[sentences[0] : sentences[-1]], self.margin)
+            loss -= weight * _add_costs(scores, gold, self.costs[sentences[0] : sentences[-1]], self.margin)
             trellis = Trellis(self.lattice, scores, weights.transitions, lanes)
-            loss += trellis.log_partition() - counts @ weights.transitions
+            loss += weight * (trellis.log_partition() - counts @ weights.transitions)
             residual, surplus = trellis.gradient(gold, counts)
+            residual *= np.float32(weight)
             spread_from_tokens(residual, self.word, self.rows.token, sentences, by_word, gradient.local)
-            gradient.transitions[:] += surplus
+            gradient.transitions[:] += weight * surplus
         spread_to_weights(by_word, self.rows, gradient)
         return loss
 

@@ -1,7 +1,7 @@
 """What every trainer starts from, and how its weights become a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Problem:
     @classmethod
     def of(cls, examples: Examples, lattice: Lattice, extractors: Sequence[Extractor]) -> "Problem":
         tokens, labels = examples.tokens, lattice.labels
-        features = extract(tokens, extractors)
+        features = extract(replace(tokens), extractors)  # a copy, so that the hashes are not kept with the examples
         vocabulary = Vocabulary.of(features, 1 if len(tokens) * len(labels) < _LARGE else 2)
         rows, gold = (
             vocabulary.look_up(features, len(tokens.words), len(tokens)),

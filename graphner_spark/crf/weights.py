@@ -59,9 +59,15 @@ class Vocabulary:
 
 
 def _distinct(columns: list[Array], min_count: int) -> Array:
-    hashes = np.concatenate([np.empty(0, np.uint64), *columns])
+    """In order of appearance. A column at a time, since all together may be many times the size of the text."""
+    keys, counts = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
+    for column in columns:
+        numbers, first = number(column)
+        keys.append(column[first])
+        counts.append(np.bincount(numbers))
+    hashes = np.concatenate(keys)
     numbers, first = number(hashes)
-    return hashes[first][(np.bincount(numbers) >= min_count) & (hashes[first] != 0)]
+    return hashes[first][(np.bincount(numbers, np.concatenate(counts)) >= min_count) & (hashes[first] != 0)]
 
 
 def table_shapes(vocabulary: Vocabulary, rows: Rows, labels: int, transitions: int) -> list[tuple[int, ...]]:

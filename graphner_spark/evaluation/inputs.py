@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from graphner_spark import tables
 from graphner_spark.compiled import list_values
 from graphner_spark.errors import InputError
-from graphner_spark.evaluation.scores import SPAN, distinct
+from graphner_spark.evaluation.scores import SPAN
 from graphner_spark.formats import (
     Corpus,
     InputSettings,
@@ -24,6 +24,7 @@ from graphner_spark.formats.spans import UNSELECTED, retype
 from graphner_spark.output import finished_run
 
 NOT_TAGGED = "gold document that was not tagged; its mentions count as missed"
+OTHER_TYPE = "prediction of a type that the gold never marks, counted as false (see --types)"
 REPEATED = "repeated prediction counted once"
 
 
@@ -34,7 +35,7 @@ def read_gold(path: str, settings: InputSettings) -> Corpus:
 
 
 def read_system(path: str, gold: pa.Table, settings: InputSettings) -> tuple[pa.Table, Counter[str]]:
-    """One system's distinct mentions in the gold documents, and what was left out."""
+    """One system's distinct mentions in the gold documents, with scores if it is an output, and what was left out."""
     folder = files.normalise(path)
     if folder.endswith("/mentions") and finished_run(folder.removesuffix("/mentions")):
         folder = folder.removesuffix("/mentions")
@@ -54,7 +55,11 @@ def read_system(path: str, gold: pa.Table, settings: InputSettings) -> tuple[pa.
             f"{path}: the predictions ({', '.join(sorted(found))}) and the gold ({', '.join(sorted(wanted))}) share "
             f"no entity type; if they mean the same, use --rename-type {min(found)}={min(wanted)}"
         )
-    unique = distinct(mentions)
+    counts[OTHER_TYPE] = len(mentions.filter(pc.field("type").isin(pa.array(sorted(found - wanted), pa.string()))))
+    scores = [("score", "max")] if "score" in mentions.column_names else []
+    unique = (
+        mentions.group_by(SPAN, use_threads=False).aggregate(scores).rename_columns([*SPAN, "score"][: 4 + len(scores)])
+    )
     counts[REPEATED] = len(mentions) - len(unique)
     return unique, +counts
 
@@ -72,7 +77,7 @@ def _from_output(folder: str, gold: pa.Table, settings: InputSettings) -> tuple[
         raise InputError(
             f"{folder}: document {id!r} was tagged with a text that is not the gold's, so offsets cannot be compared"
         )
-    mentions, others = _rows_of(f"{folder}/mentions", SPAN, ids)
+    mentions, others = _rows_of(f"{folder}/mentions", [*SPAN, "score"], ids)
     old = mentions["type"].unique()
     retyped = (retype([Mention(0, 1, name)], settings, []) for name in old.to_pylist())
     new = pa.array([kept[0].type if kept else None for kept in retyped], pa.string())

@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphner_spark.errors import InputError
 from graphner_spark.formats import revisions
 from graphner_spark.formats.base import Source
+from graphner_spark.formats.columns import from_columns
 from graphner_spark.formats.discovery import Inputs, discover
-from graphner_spark.formats.reading import read
+from graphner_spark.formats.reading import read, read_items
 from graphner_spark.formats.records import DELETION, EMPTY_TEXT, RECORDS, REJECTED
 from graphner_spark.formats.settings import InputSettings
 from graphner_spark.formats.spans import UNSELECTED
@@ -44,6 +46,17 @@ def read_corpus(paths: Sequence[str], settings: InputSettings) -> Corpus:
     return corpus
 
 
+def from_table(rows: pa.Table, name: str, settings: InputSettings) -> Corpus:
+    """Annotated documents from a table of `text` and `mentions`, checked as a file's would be."""
+    number = np.arange(len(rows))
+    ids, (texts, mentions) = pa.array(number).cast(pa.string()), (column.combine_chunks() for column in rows.columns)
+    items = from_columns(ids, texts, mentions, pa.nulls(len(rows), pa.string()), settings) if len(rows) else ()
+    corpus = _resolved(pa.Table.from_batches(read_items(items, name, settings), RECORDS), settings)
+    if not _any_text(corpus.documents):
+        raise InputError(f"{name}: there is no text to go with it")
+    return corpus
+
+
 def check_annotated(documents: pa.Table, advice: str) -> None:
     """A document with no mentions has an empty list of them; one with no list was never annotated."""
     if len(bare := documents.filter(pc.is_null(documents["mentions"]))):
@@ -60,7 +73,10 @@ def passed_over(inputs: Inputs) -> Counter[str]:
 
 
 def load(sources: Sequence[Source], settings: InputSettings) -> Corpus:
-    records = pa.Table.from_batches(read(sources, settings), RECORDS)
+    return _resolved(pa.Table.from_batches(read(sources, settings), RECORDS), settings)
+
+
+def _resolved(records: pa.Table, settings: InputSettings) -> Corpus:
     rejected = records.filter(pc.field("kind") == REJECTED)
     if len(rejected):
         totals = counted(records["source"])

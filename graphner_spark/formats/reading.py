@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from graphner_spark.errors import InputError
 from graphner_spark.formats import files
-from graphner_spark.formats.base import Source
+from graphner_spark.formats.base import Item, Source
 from graphner_spark.formats.records import DOCUMENT, EMPTY_TEXT, RECORDS, Note, Record, to_batch
 from graphner_spark.formats.registry import FORMATS
 from graphner_spark.formats.settings import InputSettings
@@ -22,13 +22,18 @@ _ROW_BYTES = 200  # what a row costs besides its text, so that a batch of empty 
 
 def read(sources: Iterable[Source], settings: InputSettings) -> Iterator[pa.RecordBatch]:
     """The records of the sources, in order, in batches of about 8 MB of text."""
-    batches = _batches(sources, settings)
+    batches = _batches(item for source in sources for item in _items(source, settings))
     while True:
         with _uncollected():
             batch = next(batches, None)
         if batch is None:
             return
         yield batch
+
+
+def read_items(items: Iterable[Item], name: str, settings: InputSettings) -> Iterator[pa.RecordBatch]:
+    """The same, for what does not come from a file."""
+    return _batches(_placed(items, name, 0, settings))
 
 
 @contextmanager
@@ -43,25 +48,24 @@ def _uncollected() -> Iterator[None]:
             gc.enable()
 
 
-def _batches(sources: Iterable[Source], settings: InputSettings) -> Iterator[pa.RecordBatch]:
+def _batches(items: Iterable[Record | pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     batches: list[pa.RecordBatch] = []
     records: list[Record] = []
     size = 0
-    for source in sources:
-        for item in _items(source, settings):
-            if isinstance(item, Record):
-                records.append(item)
-                size += len(item.text) + _ROW_BYTES
-            else:
-                batches += [to_batch(records), item] if records else [item]
-                records = []
-                size += item["text"].nbytes + _ROW_BYTES * len(item)
-            if len(records) == _HELD_RECORDS:
-                batches.append(to_batch(records))
-                records = []
-            if size >= BATCH_BYTES:
-                yield _joined(batches, records)
-                batches, records, size = [], [], 0
+    for item in items:
+        if isinstance(item, Record):
+            records.append(item)
+            size += len(item.text) + _ROW_BYTES
+        else:
+            batches += [to_batch(records), item] if records else [item]
+            records = []
+            size += item["text"].nbytes + _ROW_BYTES * len(item)
+        if len(records) == _HELD_RECORDS:
+            batches.append(to_batch(records))
+            records = []
+        if size >= BATCH_BYTES:
+            yield _joined(batches, records)
+            batches, records, size = [], [], 0
     if size:
         yield _joined(batches, records)
 
@@ -72,16 +76,21 @@ def _joined(batches: list[pa.RecordBatch], records: list[Record]) -> pa.RecordBa
 
 
 def _items(source: Source, settings: InputSettings) -> Iterator[Record | pa.RecordBatch]:
-    """One source's records, with what every format leaves to be filled in."""
     reader = FORMATS[source.format].read
     if not reader:
         raise InputError(f"{source.path}: it holds annotations and no text")
     if source.part == 0 and (checksum := source.companion("checksum")):
         files.verify(source.path, checksum)
-    position = source.part << 32
+    return _placed(reader(source, settings), source.path, source.part << 32, settings)
+
+
+def _placed(
+    items: Iterable[Item], path: str, position: int, settings: InputSettings
+) -> Iterator[Record | pa.RecordBatch]:
+    """With what every format leaves to be filled in."""
     held: Record | None = None  # the last record, which takes the file's own notes
     notes: list[str] = []
-    for item in reader(source, settings):
+    for item in items:
         if isinstance(item, Note):
             notes.append(item.phrase)
             continue
@@ -89,18 +98,18 @@ def _items(source: Source, settings: InputSettings) -> Iterator[Record | pa.Reco
             yield held
             held = None
         if isinstance(item, Record):
-            item.source, item.position = source.path, position
+            item.source, item.position = path, position
             held = _finished(item, settings)
             position += 1
         elif len(item):
-            item = _with_column(item, "source", pa.repeat(source.path, len(item)))
+            item = _with_column(item, "source", pa.repeat(path, len(item)))
             yield _with_column(item, "position", pa.array(np.arange(position, position + len(item))))
             position += len(item)
     if held:
         held.notes += notes
         yield held
     elif notes:
-        raise InputError(f"{source.path}: there are no documents in it ({notes[0]})")
+        raise InputError(f"{path}: there are no documents in it ({notes[0]})")
 
 
 def _with_column(batch: pa.RecordBatch, name: str, column: pa.Array) -> pa.RecordBatch:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 from graphner_spark.compiled import Array
 from graphner_spark.crf.features import Extractor
 from graphner_spark.crf.features.lexicon import Lexicon
@@ -57,9 +59,14 @@ def describe(base: Base, name: str, archives: Archives) -> dict[str, Any]:
     archives[name] = {
         "window_keys": base.vocabulary.window,
         "local_keys": base.vocabulary.local,
-        **base.tables._asdict(),
+        **{name: _narrowest(table) for name, table in base.tables._asdict().items()},
     }
     return {"kind": "crf", "archive": name, "extractors": extractors, "order": base.lattice.order}
+
+
+def _narrowest(table: Array) -> Array:
+    half = table.astype(np.float16)
+    return half if np.array_equal(half, table) else table
 
 
 def restore(
@@ -83,4 +90,9 @@ def restore(
     if description["kind"] == "network":
         return Neural(lattice, extractors, arrays)
     vocabulary = Vocabulary(arrays["window_keys"], arrays["local_keys"])
-    return Crf(lattice, extractors, vocabulary, Tables(*(arrays[name] for name in Tables._fields)))
+    return Crf(
+        lattice,
+        extractors,
+        vocabulary,
+        Tables(*(arrays[name].astype(np.float32, copy=False) for name in Tables._fields)),
+    )

@@ -1,5 +1,8 @@
 """The table of mentions, and the columns that come from a mention's document."""
 
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -22,6 +25,16 @@ MENTIONS = pa.schema(
         ("long_form", pa.string()),
     ]
 )
+
+
+def pieces(text: str, mentions: Iterable[Mapping[str, Any]]) -> Iterator[tuple[str, Mapping[str, Any] | None]]:
+    """A text in runs, each with the mention that it is, if any. Of mentions that overlap, the first is shown."""
+    at = 0
+    for mention in mentions:
+        if at <= mention["start"] and mention["end"] <= len(text):
+            yield text[at : mention["start"]], None
+            yield text[mention["start"] : (at := mention["end"])], mention
+    yield text[at:], None
 
 
 def long_forms(tokens: Tokens, row: Array, text: pa.ChunkedArray) -> pa.Array:

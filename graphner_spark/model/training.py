@@ -27,6 +27,7 @@ from graphner_spark.settings import Settings
 from graphner_spark.voter.members.base import Lesson
 
 MAX_TYPES = 100
+_NAMED_FILES = 1000
 _LEAST_HELD_OUT = 100  # mentions; fewer would choose by noise
 _MOST_HELD_OUT = 2_500_000  # characters; more would choose no better
 
@@ -50,6 +51,7 @@ class Trainer:
     knowledge: Sequence[Extractor] = ()  # word vectors and lexicons
     development: pa.Table | None = None  # never trained on
     progress: Progress = field(default_factory=Progress)
+    model_labelled: pa.Table | None = None  # `text` and `mentions` from a teacher; only weights are learned from them
 
     @cached_property
     def types(self) -> tuple[str, ...]:
@@ -59,16 +61,23 @@ class Trainer:
     def _examples(self) -> Examples:
         return examples_of(self.documents, self.types)
 
+    def _lessons(self, gold: pa.Table) -> Examples:
+        if self.model_labelled is None:
+            return self._examples if gold is self.documents else examples_of(gold, self.types)
+        weights = pa.repeat(self.settings.distil.weight, len(self.model_labelled))
+        taught = self.model_labelled.append_column("weight", weights)
+        return examples_of(pa.concat_tables([gold, taught], promote_options="default"), self.types)
+
     @property
     def holds_out(self) -> bool:
         return self.development is None and self.settings.training.held_out > 0
 
     def fit_alone(self, member: str = "crf") -> Fitted:
-        def fitted(examples: Examples, stage: str, start: Base | None = None) -> Base:
+        def fitted(documents: pa.Table, stage: str, start: Base | None = None) -> Base:
             done, settings = count(1), self.settings
             with self.progress.stage(stage):
                 lesson = Lesson(
-                    examples,
+                    self._lessons(documents),
                     self.types,
                     self.knowledge,
                     settings.crf,
@@ -83,9 +92,9 @@ class Trainer:
             self.settings.training.held_out, _MOST_HELD_OUT / characters
         )
         if not self.holds_out or not is_enough(self.documents, held):
-            return Fitted(fitted(self._examples, "fit"))
-        trial = fitted(examples_of(self.documents.filter(~held), self.types), "fit without the held-out documents")
-        return Fitted(fitted(self._examples, "fit", trial), Trial(trial, ~held, held))
+            return Fitted(fitted(self.documents, "fit"))
+        trial = fitted(self.documents.filter(~held), "fit without the held-out documents")
+        return Fitted(fitted(self.documents, "fit", trial), Trial(trial, ~held, held))
 
     def train(self, fit: Callable[["Trainer"], Fitted] = fit_alone, counts: Counter[str] | None = None) -> Model:
         """`counts` of what reading left out are kept with the model's own."""
@@ -106,10 +115,15 @@ class Trainer:
             "tokens": len(examples.tokens),
             "mentions": len(examples.spans.first),
         }
+        if self.model_labelled is not None:
+            sizes["model-labelled documents"] = len(self.model_labelled)
+            sizes["model-labelled mentions"] = len(pc.list_flatten(self.model_labelled["mentions"]))
         training = {
             "counts": sizes | (examples.counts + (counts or Counter())),
             "held_out": scores,
             **(fitted.report or {}),
+            # For `report`, which can spell labelled trigrams only from their text.
+            "files": self.documents["source"].unique()[:_NAMED_FILES].to_pylist() if model.labelled else [],
             "settings": self.settings.model_dump(mode="json", include={"seed", "training", "crf"}),
         }
         return replace(trial, base=model.base, labelled=model.labelled, training=training)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
@@ -35,22 +35,26 @@ class Text:
     size: int  # bytes of text
 
 
-def shared_search(spark: SparkSession, model: Model, seed: int, *, from_labelled: bool) -> Shared[Search]:
-    return Shared(spark, (model.labelled, model.graph, seed, from_labelled), lambda given: search_of(*given))
-
-
 @dataclass(frozen=True)
 class Builder:
     """Each stage writes one Parquet data set, at `place` below its folder."""
 
     text: Text
     model: Model
-    search: Shared[Search]
-    from_labelled: bool  # as in `search`
     seed: int
     work: Work
     progress: Progress
     place: str = ""
+    every_edge: bool = False  # whether labelled vertices get out-edges even where those could not move them
+
+    @property
+    def from_labelled(self) -> bool:
+        return self.every_edge or self.model.propagation.moves_labelled(self.model.graph.k)
+
+    @cached_property
+    def search(self) -> Shared[Search]:
+        given = self.model.labelled, self.model.graph, self.seed, self.from_labelled
+        return Shared(self.text.frame.sparkSession, given, lambda given: search_of(*given))
 
     @cached_property
     def vertices(self) -> Done:

@@ -87,13 +87,13 @@ def _parcels(kind: str, rows: pa.Table, block: int, blocks: int) -> Iterator[pa.
         yield pa.record_batch([[partition_keys(blocks)[block]], [block], [kind], value], schema=PARCELS)
 
 
-def gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+def gathered(batches: Iterable[pa.RecordBatch], least: int = _GATHERED_BYTES) -> Iterator[pa.Table]:
     """Spark's small batches as larger tables: each `send` makes a parcel for every block, however few its rows."""
     held, size = [], 0
     for batch in batches:
         held.append(batch)
         size += batch.nbytes
-        if size >= _GATHERED_BYTES:
+        if size >= least:
             yield pa.Table.from_batches(held).combine_chunks()
             held, size = [], 0
     if held:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from graphner_spark.formats import Source
 from graphner_spark.model.tagger import Model
-from graphner_spark.spark.building import Builder, shared_search
+from graphner_spark.spark.building import Builder
 from graphner_spark.spark.jobs.base import Job, Staged
 from graphner_spark.spark.reading import Predictions
 from graphner_spark.updates.records import bucket_count, summed
@@ -13,7 +13,6 @@ from graphner_spark.work import Work
 
 def graph(job: Job, sources: Sequence[Source], model: Model, outside: Mapping[str, Predictions], work: Work) -> Staged:
     read, seed = job.read(sources, bucket_count(sources, job.cores), work, outside), job.settings.seed
-    search = shared_search(job.spark, model, seed, from_labelled=True)
-    builder = Builder(job.text(read), model, search, True, seed, work, job.progress)
+    builder = Builder(job.text(read), model, seed, work, job.progress, every_edge=True)
     details = {"counts": summed(done.result["counts"] for done in read.values()), "graph": builder.measures()}
     return Staged(details, [builder.vertices.folder, builder.edges.folder])

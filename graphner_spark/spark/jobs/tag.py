@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from graphner_spark.graph.search import Search
-from graphner_spark.model.graphs import open_graph
+from graphner_spark.model.graphs import Joined, joined_tagger, read_vertices
 from graphner_spark.model.tagger import Model, Tagger
 from graphner_spark.output import Output
-from graphner_spark.spark.building import Builder, shared_search
+from graphner_spark.spark.building import Builder, Text
 from graphner_spark.spark.frames import Shared, each
 from graphner_spark.spark.jobs.base import Job, Staged, arrived
 from graphner_spark.spark.reading import Predictions
@@ -38,7 +37,8 @@ class Tagging:
         # Recorded, since a resumed run may have other cores. A store is cut anew only once it has outgrown its buckets.
         buckets = work.once("buckets", lambda _: needed if needed > 2 * stored.buckets else stored.buckets).result
         read = job.read(plan.to_read, buckets, work, self.outside)
-        tagger, graphs, sizes = self._tagger(read, work)
+        graphs_in = self.output.folder if stored.buckets else None
+        tagger, built = shared_tagger(job, self.models, job.text(read), work, graphs_in)
         update = Update(stored, buckets, plan.forgotten, self.with_text, self.to)
         with job.progress.stage("tag and write"):
             done = _updated(job, update, read, tagger, work)
@@ -52,38 +52,34 @@ class Tagging:
             for bucket, (_, result) in enumerate(done)
         ]
         state = State(plan.stamps, outside_stamps, described)
-        staged = [*graphs, *(folder for folder, result in done if result), work.attempt("state", state.write).folder]
+        staged = [
+            *(done.folder for graph in built for done in (graph.vertices, graph.edges, graph.beliefs)),
+            *(folder for folder, result in done if result),
+            work.attempt("state", state.write).folder,
+        ]
         details = {
             "counts": summed(bucket["counts"] for bucket in described),
             "update": {"files read": len({source.path for source in plan.to_read})}
             | summed(result["changes"] for result in changed),
         }
+        sizes = {"graph": summed(graph.vertices.result for graph in built)} if built else {}
         return Staged(details | sizes, staged, _stale(self.state, state) if stored.buckets else None)
 
-    def _tagger(self, read: Mapping[int, Done], work: Work) -> tuple[Shared[Tagger], list[str], dict[str, Any]]:
-        """With the folders of any graphs that had to be built, and their sizes."""
-        job, staged, sizes = self.job, list[str](), list[Mapping[str, int]]()
-        graphs: dict[str, tuple[Shared[Search], str, str]] = {}
-        for model in filter(lambda model: model.uses_graph, self.models):
-            moves, place = model.propagation.moves_labelled(model.graph.k), f"/{store.GRAPH}/{model.name}"
-            search, folders = shared_search(job.spark, model, job.settings.seed, from_labelled=moves), []
-            if not self.state.buckets:
-                arguments = job.settings.seed, work.within(model.name), job.progress, place
-                builder = Builder(job.text(read), model, search, moves, *arguments)
-                folders = [builder.vertices.folder, builder.edges.folder, builder.beliefs.folder]
-                sizes.append(builder.vertices.result)
-            vertices, _, beliefs = folders or [self.output.folder] * 3
-            graphs[model.name], staged = (search, vertices + place, beliefs + place), staged + folders
-        models = [replace(model, labelled=None) for model in self.models]
-        return Shared(job.spark, models, partial(_opened, graphs)), staged, {"graph": summed(sizes)} if sizes else {}
 
-
-def _opened(graphs: Mapping[str, tuple[Shared[Search], str, str]], models: Sequence[Model]) -> Tagger:
-    def joined(model: Model) -> Model:
-        search, *folders = graphs[model.name]
-        return replace(model, stored=open_graph(search.get(), model.propagation, *folders))
-
-    return Tagger(tuple(joined(model) if model.name in graphs else model for model in models))
+def shared_tagger(
+    job: Job, models: Sequence[Model], text: Text, work: Work, graphs_in: str | None = None
+) -> tuple[Shared[Tagger], list[Builder]]:
+    """The models, joined to their graphs: those stored in an output, else new ones of the text, which are given too."""
+    graphs, built = {}, []
+    for model in filter(lambda model: model.uses_graph, models):
+        place = f"/{store.GRAPH}/{model.name}"
+        builder = Builder(text, model, job.settings.seed, work.within(model.name), job.progress, place)
+        folders = [graphs_in] * 2 if graphs_in else [builder.vertices.folder, builder.beliefs.folder]
+        graphs[model.name] = Joined(builder.search.get, partial(read_vertices, *(folder + place for folder in folders)))
+        built += [] if graphs_in else [builder]
+    return Shared(
+        job.spark, [replace(model, labelled=None) for model in models], partial(joined_tagger, graphs=graphs)
+    ), built
 
 
 def _updated(job: Job, update: Update, read: Mapping[int, Done], tagger: Shared[Tagger], work: Work) -> list[Done]:

@@ -1,0 +1,1 @@
+"""`graphner report`: one page about an output of `tag`, from a bounded sample of it."""

@@ -1,0 +1,1 @@
+"""The pyspark.ml interface, over the same stages as the commands."""
