@@ -63,7 +63,7 @@ def test_the_graph_gives_the_same_mentions_whatever_the_partitioning(graphner, m
             f'[graph]\nsearch = "lsh"\nmax_vertices = 10\ntables = 4\nrefinements = 0\nblock_vertices = {blocks}'
         )
     graphner("tag", TEST, "--model", model_folder, "--out", tmp_path / "one", "--config", tmp_path / "one.toml")
-    monkeypatch.setattr("graphner_spark.spark.jobs.tag.bucket_count", lambda *_: 3)
+    monkeypatch.setattr("graphner_spark.updates.tagging.bucket_count", lambda *_: 3)
     graphner(
         "tag",
         tmp_path / "split",

@@ -192,7 +192,9 @@ def test_a_driver_that_is_killed_again_and_again(spark, graphner, model_folder, 
         graphner(*command, tmp_path / "whole")
         for recorded in count():  # each time, a little after one more stage has been recorded
             run = subprocess.Popen(
-                [sys.executable, "-m", "graphner_spark", *command, out], env=environment, start_new_session=True
+                [sys.executable, "-m", "graphner_spark", *command, out, "--master", "local[2]"],
+                env=environment,
+                start_new_session=True,
             )
             while (
                 run.poll() is None

@@ -69,3 +69,4 @@ def test_no_java_gets_the_command_to_run(model_folder, tmp_path):
     assert "apt-get install" in run.stderr
     with pytest.raises(InputError, match="not whole"):
         finished_run(str(tmp_path / "out"))
+    assert subprocess.run([*command, "--no-graph"], env={"PATH": str(tmp_path)}).returncode == 0  # too small for Spark

@@ -9,6 +9,7 @@ import pytest
 
 import graphner_spark
 from graphner_spark.cli.demo import EXAMPLES
+from graphner_spark.cli.options import Common
 from graphner_spark.updates import baselines
 from tests.outputs import jsonl, pubmed, rows, snapshot
 
@@ -17,7 +18,9 @@ TEXTS = [f"{gene} binds {other} in cells." for gene in ("BRCA1", "KRAS", "MDM2",
 
 
 @pytest.fixture
-def tag(graphner, model_folder, tmp_path):
+def tag(graphner, model_folder, tmp_path, monkeypatch, request):
+    """Small as they are, runs that build no graph use threads, unless the test asks for Spark."""
+    monkeypatch.setattr(Common, "asks_for_spark", lambda *_: getattr(request, "param", "") == "spark")
     (tmp_path / "in").mkdir()
 
     def run(*options, out="out", status=0):
@@ -36,6 +39,7 @@ def ids(out):
     return [row["id"] for row in rows(out / "documents")]
 
 
+@pytest.mark.parametrize("tag", ["threads", "spark"], indirect=True)
 def test_any_history_ends_as_a_fresh_run_does(tag, model_folder, tmp_path, monkeypatch):
     dice, mirror, tagger, out = random.Random(1), {}, graphner_spark.load(model_folder), tmp_path / "out"
     for step, number in enumerate([1, 2, 5, 3, 2, 5, -3, 4, 1, -5]):  # gaps are filled, and files replaced and removed
@@ -47,7 +51,7 @@ def test_any_history_ends_as_a_fresh_run_does(tag, model_folder, tmp_path, monke
             records = [(pmid, "A title.", dice.choice(TEXTS[:3])) for pmid in dice.sample(range(20), 9)]
             mirror[number] = records, dice.sample(range(20), 2)
             pubmed(path, *records, deleted=mirror[number][1])
-        monkeypatch.setattr("graphner_spark.spark.jobs.tag.bucket_count", lambda *_, n=1 + 2 * (step // 3): n)
+        monkeypatch.setattr("graphner_spark.updates.tagging.bucket_count", lambda *_, n=1 + 2 * (step // 3): n)
         tag("--no-graph", "--prune", "--to", "brat", "--to", "pubtator")
         texts = {}
         for _, (records, deleted) in sorted(mirror.items()):
@@ -147,6 +151,7 @@ def test_a_reject_that_is_mended_vanishes(tag, tmp_path):
     assert rows(tmp_path / "out/mentions") == rows(tmp_path / "fresh/mentions")
 
 
+@pytest.mark.parametrize("tag", ["threads", "spark"], indirect=True)
 def test_new_text_joins_the_stored_graph_and_rebuild_redoes_it(tag, graphner, tmp_path):
     out, documents = tmp_path / "out", (EXAMPLES / "test.pubtator").read_text().split("\n\n")
     (tmp_path / "in/a.pubtator").write_text("\n\n".join(documents[:3]))

@@ -17,6 +17,7 @@ def convert(
 ) -> None:
     """Write documents and mentions in another format. The input may be an output of `tag --with-text`."""
     from graphner_spark.cli import runs
+    from graphner_spark.cli.console import ConsoleProgress
     from graphner_spark.formats import Inputs, files
     from graphner_spark.output import Output, finished_run
     from graphner_spark.spark.jobs import convert as jobs
@@ -28,10 +29,11 @@ def convert(
     if earlier and tagged and not (earlier["with_text"] and len(paths) == 1 and not output.holds(folder)):
         raise InputError(f"{folder}: an output is converted on its own, to another folder, if made with --with-text")
     inputs = Inputs([], Counter()) if tagged else runs.find_inputs(paths, settings, output)
-    with output.writing(), runs.committing(options, inputs, settings, output) as (job, commit):
+    with output.writing(), options.job(settings, ConsoleProgress()) as job:
         work = output.work()
-        commit(
+        staged = (
             jobs.convert_output(job, folder, formats, work)
             if tagged
             else jobs.convert(job, inputs.sources, formats, work)
         )
+        runs.commit(output, job, inputs, staged)

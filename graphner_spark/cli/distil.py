@@ -33,6 +33,7 @@ def distil(
     from graphner_spark.model import storage
     from graphner_spark.model.knowledge import are_stored, prefixed
     from graphner_spark.model.shrinking import shrunk
+    from graphner_spark.model.teaching import taught
     from graphner_spark.settings import with_values
     from graphner_spark.updates.records import bucket_count, summed
     from graphner_spark.work import Work
@@ -59,19 +60,25 @@ def distil(
 
     work = Work(f"{folder}/{folders.MEMBERS}/distil")
     folders.remove(work.folder)
-    with options.job(for_unlabelled(settings), progress) as job:
-        read = job.read(inputs.sources, bucket_count(inputs.sources, job.cores), work, {})
-        if not any(done.result["bytes"] for done in read.values()):
-            raise InputError(f"{inputs.sources[0].path}: there is no text to label")
-        counts += prefixed(
-            "unlabelled", summed([passed_over(inputs), *(done.result["counts"] for done in read.values())])
-        )
-        trainer = with_vectors(options, trainer, counts)
-        student = teaching or trainer.train()
-        for number in range(settings.distil.rounds):
-            silver = label(job, read, replace(student, name="teacher"), trainer.types, gold, work.within(str(number)))
-            student = replace(trainer, model_labelled=silver).train(counts=counts)
+    student = teaching
+    for number in range(settings.distil.rounds):
+        # Spark ends before each fit, which needs the memory.
+        with options.job(for_unlabelled(settings), progress) as job:
+            read = job.read(inputs.sources, bucket_count(inputs.sources, job.cores), work)
+            if not number:
+                seen = summed([passed_over(inputs), *(done.result["counts"] for done in read.values())])
+                counts += prefixed("unlabelled", seen)
+                if not any(done.result["bytes"] for done in read.values()):
+                    raise InputError(f"{inputs.sources[0].path}: there is no text to label")
+                trainer = with_vectors(options, trainer, counts)
+                untaught = trainer.train()
+            speaker = replace(student or untaught, name="teacher")
+            silver = label(job, read, speaker, trainer.types, gold, work.within(str(number)))
+        student = taught(trainer, untaught, silver, counts)
+    assert student
     student = shrunk(student, settings.distil.max_mb) if settings.distil.max_mb else student
     storage.save(folder, storage.model_files(student))
     folders.remove(f"{folder}/{folders.MEMBERS}")
     summarise_model(student, folder)
+    if student.training["held_out"] and not dev:
+        print("Those scores are from before teaching. Only documents that the teacher never saw can judge the student.")

@@ -22,6 +22,7 @@ def graph(
 ) -> None:
     """Build, store and measure a graph. It joins a model's labelled text and these documents."""
     from graphner_spark.cli import models, runs
+    from graphner_spark.cli.console import ConsoleProgress
     from graphner_spark.output import Output
 
     settings = options.settings()
@@ -29,8 +30,8 @@ def graph(
     predictions, stamps = models.outside_taggers([opened], outside, settings)
     output = Output(out, {"command": "graph", **models.identity([opened], settings, every_graph=True)}, rebuild=rebuild)
     inputs = runs.find_inputs(paths, settings, output)
-    with output.writing(), runs.committing(options, inputs, settings, output) as (job, commit):
+    with output.writing(), options.job(settings, ConsoleProgress(), predictions) as job:
         from graphner_spark.spark.jobs import graph as jobs
 
         work = output.work([source.stamp for source in inputs.sources], stamps)
-        commit(jobs.graph(job, inputs.sources, opened, predictions, work))
+        runs.commit(output, job, inputs, jobs.graph(job, inputs.sources, opened, work))

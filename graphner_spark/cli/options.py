@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from graphner_spark.progress import Progress
     from graphner_spark.settings import Settings
     from graphner_spark.spark.jobs.base import Job
+    from graphner_spark.updates.engine import Predictions
 
 InputPaths = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs.")]
 LabelledPaths = Annotated[list[str], typer.Argument(metavar="LABELLED...", help="Annotated files, folders or globs.")]
@@ -64,11 +67,18 @@ class Common:
         return spark_session(self.master, settings.spark, progress, verbose=self.verbose)
 
     @contextmanager
-    def job(self, settings: Settings, progress: Progress) -> Iterator[Job]:
+    def job(
+        self, settings: Settings, progress: Progress, outside: Mapping[str, Predictions] | None = None
+    ) -> Iterator[Job]:
         from graphner_spark.spark.jobs.base import Job
 
         with self.session(settings, progress) as spark:
-            yield Job(spark, settings, progress)
+            yield Job(settings, progress, spark, outside=outside or {})
+
+    def asks_for_spark(self, settings: Settings) -> bool:
+        """By naming a master, by spark-submit, or by having started it."""
+        running = "pyspark" in sys.modules and sys.modules["pyspark"].SparkContext._active_spark_context
+        return bool(self.master or "spark.master" in settings.spark or "PYSPARK_GATEWAY_PORT" in os.environ or running)
 
     @contextmanager
     def file_systems(self) -> Iterator[None]:

@@ -3,6 +3,7 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -54,8 +55,11 @@ def tag(
         raise InputError("name a folder for the result with --out")
 
     from graphner_spark.cli import models, runs
+    from graphner_spark.cli.console import ConsoleProgress, summarise
     from graphner_spark.formats import discover, files
     from graphner_spark.output import Output
+    from graphner_spark.updates.engine import Engine
+    from graphner_spark.updates.tagging import Tagging
 
     assert paths
     settings, formats = options.settings(), runs.writers(to)
@@ -68,7 +72,6 @@ def tag(
     inputs = runs.find_inputs(paths, settings, output) if output else discover(paths, settings.input)
 
     if dry_run or not output:
-        from graphner_spark.cli.console import summarise
         from graphner_spark.updates.estimate import estimate
 
         state, plan, _ = _planned(output, inputs, paths, stamps, prune=prune)
@@ -79,12 +82,16 @@ def tag(
         state, plan, gaps = _planned(output, inputs, paths, stamps, prune=prune)
         if plan.is_empty:
             return print(f"{output.folder} is up to date")
-        from graphner_spark.spark.jobs.tag import Tagging  # only now, so that a bad path is reported at once
-
+        tagging, progress = Tagging(opened, output, state, stamps, with_text, formats), ConsoleProgress()
+        on_spark = options.asks_for_spark(settings) or tagging.needs_spark(plan)
         inputs.passed_over.update(+Counter({"replaced by a newer baseline": plan.retired}))
-        where = {"models": [locate(name) for name in names], "labelled": list(map(files.normalise, labelled or []))}
-        with runs.committing(options, inputs, settings, output, paths=where, gaps=gaps) as (job, commit):
-            commit(Tagging(job, opened, predictions, output, state, with_text, formats).run(plan, stamps))
+        where = {"models": list(map(locate, names)), "labelled": list(map(files.normalise, labelled or []))}
+        with (
+            options.job(settings, progress, predictions)
+            if on_spark
+            else nullcontext(Engine(settings, progress)) as engine
+        ):
+            runs.commit(output, engine, inputs, tagging.run(engine, plan), paths=where, gaps=gaps)
 
 
 def _planned(

@@ -51,7 +51,7 @@ class Trainer:
     knowledge: Sequence[Extractor] = ()  # word vectors and lexicons
     development: pa.Table | None = None  # never trained on
     progress: Progress = field(default_factory=Progress)
-    model_labelled: pa.Table | None = None  # `text` and `mentions` from a teacher; only weights are learned from them
+    model_labelled: pa.Table | None = None  # `text` and `mentions` from a teacher; only the last fit learns from them
 
     @cached_property
     def types(self) -> tuple[str, ...]:
@@ -61,23 +61,24 @@ class Trainer:
     def _examples(self) -> Examples:
         return examples_of(self.documents, self.types)
 
-    def _lessons(self, gold: pa.Table) -> Examples:
+    @property
+    def _lessons(self) -> Examples:
         if self.model_labelled is None:
-            return self._examples if gold is self.documents else examples_of(gold, self.types)
+            return self._examples
         weights = pa.repeat(self.settings.distil.weight, len(self.model_labelled))
         taught = self.model_labelled.append_column("weight", weights)
-        return examples_of(pa.concat_tables([gold, taught], promote_options="default"), self.types)
+        return examples_of(pa.concat_tables([self.documents, taught], promote_options="default"), self.types)
 
     @property
     def holds_out(self) -> bool:
         return self.development is None and self.settings.training.held_out > 0
 
     def fit_alone(self, member: str = "crf") -> Fitted:
-        def fitted(documents: pa.Table, stage: str, start: Base | None = None) -> Base:
+        def fitted(examples: Examples, stage: str, start: Base | None = None) -> Base:
             done, settings = count(1), self.settings
             with self.progress.stage(stage):
                 lesson = Lesson(
-                    self._lessons(documents),
+                    examples,
                     self.types,
                     self.knowledge,
                     settings.crf,
@@ -92,9 +93,9 @@ class Trainer:
             self.settings.training.held_out, _MOST_HELD_OUT / characters
         )
         if not self.holds_out or not is_enough(self.documents, held):
-            return Fitted(fitted(self.documents, "fit"))
-        trial = fitted(self.documents.filter(~held), "fit without the held-out documents")
-        return Fitted(fitted(self.documents, "fit", trial), Trial(trial, ~held, held))
+            return Fitted(fitted(self._lessons, "fit"))
+        trial = fitted(examples_of(self.documents.filter(~held), self.types), "fit without the held-out documents")
+        return Fitted(fitted(self._lessons, "fit", trial), Trial(trial, ~held, held))
 
     def train(self, fit: Callable[["Trainer"], Fitted] = fit_alone, counts: Counter[str] | None = None) -> Model:
         """`counts` of what reading left out are kept with the model's own."""

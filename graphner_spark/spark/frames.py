@@ -53,7 +53,7 @@ def map_batches(
 
 def tasks(spark: SparkSession, count: int) -> DataFrame:
     """The numbers up to `count`, as `id`, one to a partition."""
-    return spark.range(count, numPartitions=count)
+    return spark.range(count, numPartitions=max(count, 1))
 
 
 def numbers(batches: Iterable[pa.RecordBatch]) -> list[int]:

@@ -16,9 +16,9 @@ from graphner_spark.formats import DOCUMENT, InputSettings, Source
 from graphner_spark.spark.exchange import PARCELS, Block, gathered, receive, send
 from graphner_spark.spark.frames import RESULTS, Shared, map_batches, numbers, tasks
 from graphner_spark.updates import store
-from graphner_spark.updates.records import bucket_of, resolved, with_columns
+from graphner_spark.updates.engine import Predictions
+from graphner_spark.updates.records import bucket_of, hashed, resolved, with_columns
 
-Predictions = str | Sequence[Source]  # an outside tagger's: an output of `tag`, or files
 Batches = Iterator[pa.RecordBatch]
 
 _TASK_BYTES = 256 << 20
@@ -40,13 +40,13 @@ def in_buckets(
 ) -> DataFrame:
     """Call `function` for each bucket that has any, with its number and its RECORDS, with `text_hash` and `status`."""
 
-    def own(records: pa.Table) -> pa.Table:
-        return records if annotations else records.drop_columns(["mentions", "alternatives"])
-
     def theirs(records: pa.Table) -> pa.Table:
-        return records.filter(pc.field("kind") == DOCUMENT).select(_PREDICTED)
+        return hashed(records.filter(pc.field("kind") == DOCUMENT), annotations=True).select(_PREDICTED)
 
-    parcels, names = _sent(spark, sources, settings, _RECORDS, own, buckets), sorted(outside or {})
+    parcels, names = (
+        _sent(spark, sources, settings, _RECORDS, partial(hashed, annotations=annotations), buckets),
+        sorted(outside or {}),
+    )
     for name, given in (outside or {}).items():
         if isinstance(given, str):
             parcels = parcels.union(_sent_output(spark, given, name, buckets))
@@ -78,7 +78,7 @@ def _sent(
     def read(batches: Batches) -> Batches:
         for task in numbers(batches):
             for records in gathered(formats.read(shared.get()[task], settings)):
-                rows = chosen(with_columns(records, text_hash=formats.text_hash(records["text"])))
+                rows = chosen(records)
                 yield from send(kind, rows, bucket_of(rows, buckets), buckets)
 
     return map_batches(tasks(spark, len(shares)), read, PARCELS)

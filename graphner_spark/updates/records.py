@@ -20,13 +20,25 @@ _LEAST_BYTES = 2 << 20  # less is not worth a task
 IS_CURRENT, IS_REJECTED = pc.field("status") == CURRENT, pc.field("status").isin([REJECTED, CONFLICT])
 
 
-def bucket_count(sources: Sequence[Source], cores: int) -> int:
-    def text_bytes(source: Source) -> float:
+def text_bytes(sources: Sequence[Source]) -> float:
+    """A guess, from their sizes as stored."""
+
+    def of(source: Source) -> float:
         packed = source.path.lower().endswith((".gz", ".tgz", ".parquet"))
         return source.size * (3.5 if packed else 1) / (4 if source.format in ("pubmed", "jats") else 1)
 
-    total = sum(map(text_bytes, sources))
+    return sum(map(of, sources))
+
+
+def bucket_count(sources: Sequence[Source], cores: int) -> int:
+    total = text_bytes(sources)
     return max(1, min(int(total // _LEAST_BYTES), cores * math.ceil(total / BUCKET_BYTES / cores)))
+
+
+def hashed(records: pa.Table, *, annotations: bool = False) -> pa.Table:
+    """With each one's `text_hash`, and with its gold mentions only if they are wanted."""
+    kept = records if annotations else records.drop_columns(["mentions", "alternatives"])
+    return with_columns(kept, text_hash=formats.text_hash(records["text"]))
 
 
 def bucket_of(rows: pa.Table, buckets: int, column: str = "id") -> Array:

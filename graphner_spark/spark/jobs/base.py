@@ -1,62 +1,63 @@
-"""What every run has, and how it reads its documents."""
+"""A job's tasks, on Spark."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import SparkSession
 
-from graphner_spark import tables
-from graphner_spark.formats import CURRENT, Source
-from graphner_spark.progress import Progress
-from graphner_spark.settings import Settings
-from graphner_spark.spark.building import Text
-from graphner_spark.spark.frames import collected, numbers, result, tasks
-from graphner_spark.spark.reading import Predictions, in_buckets
-from graphner_spark.updates.records import IS_CURRENT, by_file, check_rejects, counts_of
+from graphner_spark.formats import Source
+from graphner_spark.model.graphs import Joined, joined_tagger, read_vertices
+from graphner_spark.model.tagger import Model
+from graphner_spark.spark.building import Builder, Text
+from graphner_spark.spark.frames import Shared, collected, each, numbers, result, tasks
+from graphner_spark.spark.reading import in_buckets
+from graphner_spark.updates.engine import Engine, Ready, arrived, graph_place
+from graphner_spark.updates.records import IS_CURRENT
 from graphner_spark.work import Done, Work
 
-
-class Staged(NamedTuple):
-    """A run's result, as `Output.commit` takes it."""
-
-    details: dict[str, Any]
-    folders: Sequence[str]
-    stale: Sequence[str] | None = None
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(Engine):
     spark: SparkSession
-    settings: Settings
-    progress: Progress
 
     @property
     def cores(self) -> int:
         return self.spark.sparkContext.defaultParallelism
 
-    def read(
-        self, sources: Sequence[Source], buckets: int, work: Work, outside: Mapping[str, Predictions]
-    ) -> dict[int, Done]:
-        """Set each bucket's records aside, for `arrived`, and check the share of rejects."""
+    @property
+    def description(self) -> dict[str, str | None]:
+        return {"master": self.spark.sparkContext.master, "spark": self.spark.version}
 
-        def spill(bucket: int, records: pa.Table) -> Iterator[pa.Table]:
-            def write(folder: str) -> dict[str, Any]:
-                tables.spill(records, f"{folder}/records")
-                size = pc.sum(pc.binary_length(records["text"]).filter(pc.equal(records["status"], CURRENT)))
-                return {"bytes": size.as_py() or 0, "counts": counts_of(records), "by file": by_file(records)}
+    def each(self, function: Callable[[T], Any], items: Sequence[T]) -> list[Any]:
+        return each(self.spark, function, items)
 
-            yield result(bucket, work.attempt(f"records-{bucket}", write))
+    def in_buckets(
+        self, sources: Sequence[Source], buckets: int, function: Callable[[int, pa.Table], Any]
+    ) -> dict[int, Any]:
+        def answer(bucket: int, records: pa.Table) -> list[pa.Table]:
+            return [result(bucket, function(bucket, records))]
 
-        def read(_: str) -> dict[int, Any]:
-            return collected(in_buckets(self.spark, sources, self.settings.input, buckets, spill, outside=outside))
+        return collected(in_buckets(self.spark, sources, self.settings.input, buckets, answer, outside=self.outside))
 
-        with self.progress.stage("read"):
-            found = work.once("records", read).result if sources else {}
-        check_rejects([summary["by file"] for _, summary in found.values()], self.settings.input)
-        return {int(bucket): Done(*done) for bucket, done in found.items()}
+    def ready(self, models: Sequence[Model], read: Mapping[int, Done], work: Work, output: str | None) -> Ready:
+        graphs, built = {}, list[Builder]()
+        for model in filter(lambda model: model.uses_graph, models):
+            place = graph_place(model)
+            builder = Builder(self.text(read), model, self.settings.seed, work.within(model.name), self.progress, place)
+            folders = [output] * 2 if output else [builder.vertices.folder, builder.beliefs.folder]
+            graphs[model.name] = Joined(builder.search.get, partial(read_vertices, *(name + place for name in folders)))
+            built += [] if output else [builder]
+        bare = [replace(model, labelled=None) for model in models]
+        return Ready(
+            Shared(self.spark, bare, partial(joined_tagger, graphs=graphs)).get,
+            [done.folder for graph in built for done in (graph.vertices, graph.edges, graph.beliefs)],
+            [graph.vertices.result for graph in built],
+        )
 
     def text(self, read: Mapping[int, Done]) -> Text:
         folders = [done.folder for done in read.values()]
@@ -65,7 +66,3 @@ class Job:
             lambda batches: (arrived(folders[number]).filter(IS_CURRENT) for number in numbers(batches)),
             sum(done.result["bytes"] for done in read.values()),
         )
-
-
-def arrived(folder: str) -> pa.Table:
-    return tables.unspill(f"{folder}/records")

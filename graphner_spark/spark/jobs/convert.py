@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 from graphner_spark import formats, tables
 from graphner_spark.formats import Source
 from graphner_spark.spark.frames import collected, each, result
-from graphner_spark.spark.jobs.base import Job, Staged
+from graphner_spark.spark.jobs.base import Job
 from graphner_spark.spark.reading import in_buckets
 from graphner_spark.updates import store
+from graphner_spark.updates.engine import Staged
 from graphner_spark.updates.records import IS_CURRENT, bucket_count, by_file, check_rejects, counts_of, rejects, summed
 from graphner_spark.work import Work
 

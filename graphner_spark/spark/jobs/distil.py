@@ -11,8 +11,8 @@ from graphner_spark.formats import MENTION
 from graphner_spark.model.tagger import Model
 from graphner_spark.model.training import draws
 from graphner_spark.spark.frames import Shared, each
-from graphner_spark.spark.jobs.base import Job, arrived
-from graphner_spark.spark.jobs.tag import shared_tagger
+from graphner_spark.spark.jobs.base import Job
+from graphner_spark.updates.engine import arrived
 from graphner_spark.updates.records import IS_CURRENT
 from graphner_spark.work import Done, Work
 
@@ -25,12 +25,12 @@ def label(
     """`text` and model-labelled `mentions` of these types. `gold` are the hashes of texts to leave out."""
     text, seed, known = job.text(read), job.settings.seed, Shared(job.spark, gold, pa.array)
     share = job.settings.distil.max_tokens * _BYTES_A_TOKEN / max(text.size, 1)
-    tagger, _ = shared_tagger(job, [teacher], text, work)
+    tagger = job.ready([teacher], read, work, None).tagger
 
     def write(source: str, folder: str) -> None:
         documents = arrived(source).filter(IS_CURRENT & ~pc.field("text_hash").isin(known.get()))
         documents = documents.filter(draws(documents, seed) < share).select(["id", "text", "text_hash"])
-        found, row, _ = tagger.get().mentions(documents)
+        found, row, _ = tagger().mentions(documents)
         wanted = pc.is_in(found["type"], pa.array(types)).to_numpy()
         mentions = grouped(found.select(MENTION.names).filter(wanted), row[wanted], len(documents))
         tables.spill(documents.append_column("mentions", mentions), f"{folder}/records")
