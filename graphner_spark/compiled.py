@@ -1,6 +1,5 @@
 """How every hot loop is compiled, and zero-copy passage between Arrow and NumPy."""
 
-from functools import partial
 from typing import Any
 
 import numba
@@ -11,12 +10,18 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from graphner_spark.kernel_cache import cached
+
 Array = npt.NDArray[Any]
 I64: Any = np.int64  # casts in kernels, where numba and not Python gives a number its type
 U64: Any = np.uint64
 
-# No fast-math: a result must not depend on whether its row fell in a vectorised loop or in the remainder.
-_compile: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
+
+def _compile(**options: Any) -> Any:
+    # No fast-math: a result must not depend on whether its row fell in a vectorised loop or in the remainder.
+    return lambda function: cached(numba.njit(nogil=True, error_model="numpy", **options)(function))
+
+
 kernel = _compile()
 # For a kernel that allocates nothing and is called from a hot loop: passing it an array then counts no references.
 leaf = _compile(_nrt=False)
