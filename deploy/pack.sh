@@ -76,7 +76,9 @@ LAUNCHER
 chmod +x "$packed/bin/python"
 
 echo "Compiling kernels, on Spark $pyspark" >&2
-PYTHONDONTWRITEBYTECODE=1 "$packed/bin/python" "$root/deploy/warm.py" ${models[@]+"${models[@]}"} >"$scratch/log" 2>&1 || {
+# Without a safe path, Spark's workers would import the checkout from the current folder.
+PYTHONSAFEPATH=1 PYTHONDONTWRITEBYTECODE=1 \
+  "$packed/bin/python" "$root/deploy/warm.py" ${models[@]+"${models[@]}"} >"$scratch/log" 2>&1 || {
   cat "$scratch/log" >&2
   exit 1
 }
