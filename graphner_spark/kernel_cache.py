@@ -16,6 +16,7 @@ from typing import Any
 import numba
 from numba.core import caching
 
+_CONFIG: Any = numba.config  # whose settings are made at import, out of mypy's sight
 _PACKAGE = Path(__file__).absolute().parent
 _OWN = _PACKAGE / "__pycache__" / "kernels"
 _IMPORT = re.compile(r"^from graphner_spark([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
@@ -75,7 +76,7 @@ def _private(name: str) -> Path:
 
 @cache
 def cache_folder() -> Path:
-    chosen = numba.config.CACHE_DIR
+    chosen = _CONFIG.CACHE_DIR
     if not chosen and _writable(_OWN):
         return _OWN
     name = f"graphner-{_digest(_PACKAGE.rglob('*.py'))}-{numba.__version__}-{sys.implementation.cache_tag}"
@@ -111,7 +112,7 @@ class _Locator(caching._CacheLocator):
 
 
 class _Impl(caching.CompileResultCacheImpl):
-    _locator_classes = (_Locator, *caching.CompileResultCacheImpl._locator_classes)
+    _locator_classes: Any = (_Locator, *caching.CompileResultCacheImpl._locator_classes)
 
 
 class _Cache(caching.FunctionCache):
@@ -124,6 +125,6 @@ class _Cache(caching.FunctionCache):
 
 def cached(kernel: Any) -> Any:
     """What `cache=True` does to a jitted function, but with this cache."""
-    if not numba.config.DISABLE_JIT:
+    if not _CONFIG.DISABLE_JIT:
         kernel._cache = _Cache(kernel.py_func)
     return kernel
