@@ -64,7 +64,7 @@ def gold_of(path: Path) -> tuple[pa.Table, Gold]:
 def no_graph_f(model: Path, corpus: Corpus, **changes: object) -> float:
     """Through Python, which equals `tag --no-graph`. Official where there are alternatives, else strict."""
     documents, gold = gold_of(corpus.test)
-    found = replace(graphner_spark.load(model), **changes).tag(documents["text"])
+    found = replace(graphner_spark.load(model).models[0], **changes).tag(documents["text"])
     return (
         100
         * gold.official(found.set_column(0, "doc_id", documents["id"].take(found["doc_id"].cast(pa.int64()))))
@@ -73,14 +73,16 @@ def no_graph_f(model: Path, corpus: Corpus, **changes: object) -> float:
     )
 
 
-def tag(scratch: Path, corpus: Corpus, *options: object) -> dict:
-    """The scores of the model in `scratch`, with the expected calibration error over ten bins of equal width."""
-    graphner("tag", corpus.test, "--model", scratch / "model", "--out", scratch / "out", "--rebuild", *options)
-    documents, gold = gold_of(corpus.test)
-    found = pq.read_table(scratch / "out/mentions")
-    found = found.filter(pa.compute.is_in(found["doc_id"], documents["id"].combine_chunks()))
+def calibration_error(gold: Gold, found: pa.Table) -> float:
+    """Expected, over ten bins of equal width."""
     score, right = found["score"].to_numpy(), gold.strict(found).right
-    error = np.abs(np.bincount(np.minimum(score * 10, 9).astype(int), score - right)).sum() / len(score)
+    return np.abs(np.bincount(np.minimum(score * 10, 9).astype(int), score - right)).sum() / len(score)
+
+
+def tag(scratch: Path, corpus: Corpus, *options: object) -> dict:
+    """The scores of the model in `scratch`."""
+    graphner("tag", corpus.test, "--model", scratch / "model", "--out", scratch / "out", "--rebuild", *options)
+    error = calibration_error(gold_of(corpus.test)[1], pq.read_table(scratch / "out/mentions"))
     return scores(corpus.test, scratch / "out") | {"calibration": error}
 
 
@@ -163,26 +165,32 @@ def growth(scratch: Path) -> None:
     corpus, everything = CORPORA["BC2GM"], read_corpus([str(data("unlabelled"))], InputSettings()).documents
     (scratch / "text").mkdir()
     pq.write_table(everything.select(["id", "text"])[::10], scratch / "text/tenth.parquet")
-    sizes = {"0": [], "3 M": [scratch / "text"], "30 M": [data("unlabelled")]}
 
-    def rows() -> Iterator[list[str]]:
-        for size, paths in sizes.items():
-            graphner("train", *corpus.train, "--model", scratch / "plain", *(f"--unlabelled={path}" for path in paths))
-            vectors = no_graph_f(scratch / "plain", corpus)
-            if not paths:
-                (scratch / "plain").rename(scratch / "for the graph")
-            graphner(
-                "tag", corpus.test, *paths, "--model", scratch / "for the graph", "--out", scratch / "out", "--rebuild"
-            )
+    def vectors() -> Iterator[list[str]]:
+        for size, paths in {"30 M": [data("unlabelled")], "3 M": [scratch / "text"], "0": []}.items():
+            graphner("train", *corpus.train, "--model", scratch / "model", *(f"--unlabelled={path}" for path in paths))
+            yield [size, f"{no_graph_f(scratch / 'model', corpus):.2f}"]
+
+    def graphs() -> Iterator[list[str]]:
+        real = [data("unlabelled"), data("pubmed")]
+        for name, paths, bound in (
+            ("The test set", [], 0),
+            ("The test set", [], 200_000),
+            ("And all the real text", real, 200_000),
+            ("And all the real text", real, 2_000_000),
+        ):
+            result = tag(scratch, corpus, *paths, *config(scratch, f"graph.max_vertices = {bound}"))
             run = run_of(scratch / "out")
-            graph = percent(scores(corpus.test, scratch / "out")["main"])[0]
-            yield [size, f"{vectors:.2f}", graph, f"{run['graph']['vertices']:,}"]
+            yield [
+                name,
+                f"{run['counts']['tokens']:,}",
+                f"{bound:,}",
+                f"{run['graph']['vertices']:,}",
+                *percent(result["main"]),
+            ]
 
-    show(
-        "Official F on BC2GM as unlabelled text grows",
-        ["Words", "For vectors, no graph", "In the graph, no vectors", "Vertices"],
-        rows(),
-    )
+    show("Word vectors, with no graph", ["Words", "Official F"], vectors())
+    show("The graph, with no vectors", ["Input", "Tokens", "`max_vertices`", "Vertices", "Official F"], graphs())
 
 
 def significance(scratch: Path) -> None:

@@ -17,7 +17,7 @@ ARG SPARK_VERSION
 # Such as x86-64-v3. If empty, the kernels serve only nodes with the CPU of the machine that builds the image.
 ARG CPU=""
 COPY . /source
-RUN /source/deploy/pack.sh --pyspark "${SPARK_VERSION}" --cpu "${CPU}" --no-archive /opt/graphner
+RUN /source/deploy/pack.sh --pyspark "${SPARK_VERSION}" --cpu "${CPU}" --model gene --no-archive /opt/graphner
 
 FROM base
 COPY --from=spark /opt/spark /opt/spark

@@ -26,11 +26,11 @@ def read_parts(folder: str, columns: Sequence[str] | None = None) -> Iterator[pa
     return (read(path, columns) for path in parts(folder))
 
 
-def write(rows: pa.Table, path: str) -> None:
+def write(rows: pa.Table, path: str, compression: str = "zstd") -> None:
     files.make_folder(path.rpartition("/")[0])
     group = max(1, min(1 << 20, len(rows) * (64 << 20) // (rows.nbytes + 1)))
     with files.create(path) as stream:
-        pq.write_table(rows, stream, group, compression="zstd", use_dictionary=_REPETITIVE)
+        pq.write_table(rows, stream, group, compression=compression, use_dictionary=_REPETITIVE)
 
 
 def spill(rows: pa.Table, path: str) -> None:

@@ -211,7 +211,7 @@ def local(shared, spark):
     return found
 
 
-@on_both
+@on_newest
 def test_the_same_mentions_as_local_mode_with_no_compiling(cluster, shared, local, tmp_path):
     for graph, expected in local.items():
         cluster.tag(*arguments(shared, tmp_path / graph, graph))

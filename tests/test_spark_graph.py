@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from pyspark.sql import functions as F
 
+from graphner_spark.cli.demo import EXAMPLES
 from graphner_spark.crf.features.banner import HashedText
 from graphner_spark.graph import propagation
 from graphner_spark.graph.cosine import EDGES
@@ -19,6 +20,7 @@ from graphner_spark.spark.frames import Shared
 from graphner_spark.spark.graph import GraphStages
 from graphner_spark.spark.propagation import propagate
 from graphner_spark.text import tokenise
+from tests.outputs import rows
 
 
 def rows_of(table):
@@ -109,3 +111,17 @@ def test_a_hundred_rounds_on_a_ring_leave_a_short_plan_and_nothing_cached(spark,
     np.testing.assert_allclose(column_matrix(beliefs.toArrow()["belief"]), [[1, 0, 0]] * 3, atol=1e-4)
     assert len(list(tmp_path.iterdir())) == 1
     assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
+
+
+def test_large_arrow_types_and_no_adaptive_execution_change_nothing(spark, graphner, model_folder, tmp_path):
+    command = ["tag", EXAMPLES / "test.pubtator", "--model", model_folder, "--out"]
+    graphner(*command, tmp_path / "usual")
+    changed = {"execution.arrow.useLargeVarTypes": True, "adaptive.enabled": False, "ansi.enabled": False}
+    try:
+        for name, value in changed.items():
+            spark.conf.set(f"spark.sql.{name}", value)
+        graphner(*command, tmp_path / "other")
+    finally:
+        for name in changed:
+            spark.conf.unset(f"spark.sql.{name}")
+    assert rows(tmp_path / "other/mentions") == rows(tmp_path / "usual/mentions")

@@ -24,7 +24,8 @@ from graphner_spark.model.training import Trainer
 from graphner_spark.settings import Settings, with_values
 from graphner_spark.text import tokenise
 from graphner_spark.text.words import Words
-from graphner_spark.voter.settings import MEMBERS, VoterSettings
+from graphner_spark.voter.members.registry import MEMBERS
+from graphner_spark.voter.settings import VoterSettings
 from graphner_spark.voter.stacking import Verdicts, majority, stack
 from graphner_spark.voter.voter import opinion_of
 

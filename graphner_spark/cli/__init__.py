@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from graphner_spark.cli import convert, demo, distil, embed, evaluate, graph, report, tag, train, tune
+from graphner_spark.cli import convert, demo, distil, embed, evaluate, examples, graph, report, tag, train, tune
 from graphner_spark.errors import InputError
 
 app = typer.Typer(
@@ -18,9 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    demo.demo,
-    train.train,
     tag.tag,
+    train.train,
     evaluate.evaluate,
     report.report,
     distil.distil,
@@ -28,6 +27,8 @@ for command in (
     graph.graph,
     tune.tune,
     convert.convert,
+    examples.examples,
+    demo.demo,
 ):
     app.command()(command)
 

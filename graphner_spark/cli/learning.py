@@ -20,7 +20,7 @@ from graphner_spark.model.tagger import Model
 from graphner_spark.model.training import Trainer
 from graphner_spark.progress import Progress
 from graphner_spark.settings import Settings
-from graphner_spark.voter.settings import MEMBERS
+from graphner_spark.voter.members.registry import MEMBERS
 
 
 def read_lessons(

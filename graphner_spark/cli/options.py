@@ -39,7 +39,7 @@ OutFolder = Annotated[str, typer.Option("--out", metavar="DIR", help="A new or e
 Rebuild = Annotated[
     bool, typer.Option("--rebuild", help="Make the whole result again, whatever model or settings made the old one.")
 ]
-FORMATS_HELP = "pubtator, bioc-xml, bioc-json, brat, conll, bc2gm, chemdner, jsonl or tsv. May be repeated."
+FORMATS_HELP = "pubtator, bioc-xml, brat, conll, jsonl, tsv or another format. May be repeated."
 
 
 @dataclass(frozen=True)

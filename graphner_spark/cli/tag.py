@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import shlex
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -92,6 +93,7 @@ def tag(
             else nullcontext(Engine(settings, progress)) as engine
         ):
             runs.commit(output, engine, inputs, tagging.run(engine, plan), paths=where, gaps=gaps)
+    print(f"The mentions are Parquet, in {out}/mentions. To look at them: graphner report {shlex.quote(str(out))}")
 
 
 def _planned(

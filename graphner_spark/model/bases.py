@@ -17,7 +17,7 @@ from graphner_spark.embeddings.table import Embeddings
 from graphner_spark.voter.members.base import Member
 from graphner_spark.voter.members.bilstm import Neural
 from graphner_spark.voter.members.outside import Outside
-from graphner_spark.voter.settings import MEMBERS
+from graphner_spark.voter.members.registry import MEMBERS
 from graphner_spark.voter.voter import Voter
 
 # Extractors that hold arrays. Members share them, so each is stored once.

@@ -23,7 +23,8 @@ from graphner_spark.model.training import draws
 from graphner_spark.settings import Settings
 from graphner_spark.voter.members.base import Lesson
 from graphner_spark.voter.members.outside import Outside
-from graphner_spark.voter.settings import FOLDS, MEMBERS
+from graphner_spark.voter.members.registry import MEMBERS
+from graphner_spark.voter.settings import FOLDS
 from graphner_spark.voter.stacking import Verdicts
 from graphner_spark.voter.voter import opinion_of
 

@@ -21,7 +21,7 @@ from graphner_spark.model import bases
 from graphner_spark.model.bases import Archives
 from graphner_spark.model.calibration import Calibration
 from graphner_spark.model.tagger import Model
-from graphner_spark.voter.settings import MEMBERS
+from graphner_spark.voter.members.registry import MEMBERS
 
 FORMAT_VERSION = 1
 MODEL, EMBEDDINGS = "model.json", "embeddings.json"

@@ -17,7 +17,7 @@ from graphner_spark.model.training import Trial, is_enough, model_of
 from graphner_spark.model.voting import trial_voter
 from graphner_spark.progress import Progress
 from graphner_spark.settings import Range, Settings, with_values
-from graphner_spark.voter.settings import MEMBERS
+from graphner_spark.voter.members.registry import MEMBERS
 
 Values = dict[str, Any]  # by dotted name, as in "crf.l2"
 _AT_ONCE = 4  # trials that Bayesian search proposes before it sees their results; fixed, so that a search repeats

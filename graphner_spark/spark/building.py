@@ -18,7 +18,7 @@ from graphner_spark.model.graphs import search_of
 from graphner_spark.model.tagger import Model, Tagger
 from graphner_spark.model.training import draws
 from graphner_spark.progress import Progress
-from graphner_spark.spark.frames import Shared, cut, map_batches, read_parquet
+from graphner_spark.spark.frames import Shared, cores_of, cut, map_batches, read_parquet
 from graphner_spark.spark.graph import GraphStages, influence
 from graphner_spark.spark.propagation import propagate
 from graphner_spark.work import Done, Work
@@ -112,7 +112,7 @@ class Builder:
 
     @property
     def _stages(self) -> GraphStages:
-        return GraphStages(self.search, self.model.graph, self.text.frame.sparkSession.sparkContext.defaultParallelism)
+        return GraphStages(self.search, self.model.graph, cores_of(self.text.frame.sparkSession))
 
     def _read(self, done: Done, name: str) -> DataFrame:
         schema = from_arrow_schema({"vertices": VERTICES, "edges": EDGES}[name])

@@ -16,7 +16,7 @@ from graphner_spark.embeddings.settings import EmbeddingSettings
 from graphner_spark.errors import InputError
 from graphner_spark.progress import Progress
 from graphner_spark.spark.exchange import PARCELS, Block, receive, send
-from graphner_spark.spark.frames import Shared, map_batches
+from graphner_spark.spark.frames import Shared, cores_of, map_batches
 from graphner_spark.text import Tokens, tokenise
 
 Batches = Iterator[pa.RecordBatch]
@@ -60,7 +60,7 @@ def _vocabulary(texts: DataFrame, settings: EmbeddingSettings) -> tuple[Array, A
 
 def _pmi_rows(texts: DataFrame, vocabulary: Array, word_counts: Array, contexts: int) -> DataFrame:
     spark = texts.sparkSession
-    cores = spark.sparkContext.defaultParallelism
+    cores = cores_of(spark)
     blocks = cores * math.ceil(word_counts.sum() / _BLOCK_TOKENS / cores)
     shared = Shared(spark, (vocabulary, word_counts), tuple)
 

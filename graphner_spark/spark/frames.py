@@ -7,16 +7,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
+from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
+from graphner_spark import folders, tables
+from graphner_spark.formats import files
 from graphner_spark.spark import hadoop
 
 RESULTS = pa.schema([("number", pa.int64()), ("result", pa.string())])
 T = TypeVar("T")
 _OPENED: dict[str, Any] = {}  # in a worker process; Spark reuses those from task to task
 _MOST_OPENED = 6
+_CLUSTER_CORES = 32
 
 
 class Shared(Generic[T]):
@@ -31,6 +35,12 @@ class Shared(Generic[T]):
                 del _OPENED[next(iter(_OPENED))]
             _OPENED[self._key] = self._opener(self._broadcast.value)
         return _OPENED[self._key]
+
+
+def cores_of(spark: SparkSession) -> int:
+    """To plan for. On a cluster Spark counts only the executors that it has so far, perhaps none."""
+    context = spark.sparkContext
+    return max(context.defaultParallelism, 1 if str(context.master).startswith("local") else _CLUSTER_CORES)
 
 
 def map_batches(
@@ -90,6 +100,24 @@ def read_parquet(spark: SparkSession, path: str, schema: StructType) -> DataFram
 
 
 def cut(frame: DataFrame, path: str) -> DataFrame:
-    """The same rows with their lineage cut. Unlike a local checkpoint, this survives the loss of an executor."""
-    frame.write.option("parquet.enable.dictionary", False).parquet(hadoop_path(path), compression="snappy")
+    """The same rows, read back from Parquet. Unlike a local checkpoint, this survives the loss of an executor.
+
+    Spark's default committer relies on renaming folders, which object stores cannot do safely. Here each attempt at a
+    task writes a file of its own, and the driver moves in those of the attempts that Spark accepted.
+    """
+    schema, attempts = to_arrow_schema(frame.schema), f"{path}-attempts"
+
+    def write(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+        task, name = TaskContext.get(), uuid.uuid4().hex
+        if task and (held := list(batches)):
+            tables.write(pa.Table.from_batches(held).cast(schema), f"{attempts}/{name}", compression="snappy")
+            yield result(task.partitionId(), name)
+
+    written = collected(map_batches(frame, write, RESULTS))
+    files.make_folder(path)
+    if not written:
+        tables.write(schema.empty_table(), f"{path}/part-00000.parquet")
+    for number, name in written.items():
+        folders.move(f"{attempts}/{name}", f"{path}/part-{number:05}.parquet")
+    folders.remove(attempts)
     return read_parquet(frame.sparkSession, path, frame.schema)

@@ -14,7 +14,7 @@ from graphner_spark.compiled import one_array
 from graphner_spark.crf.examples import OUTSIDE_COLUMN
 from graphner_spark.formats import DOCUMENT, InputSettings, Source
 from graphner_spark.spark.exchange import PARCELS, Block, gathered, receive, send
-from graphner_spark.spark.frames import RESULTS, Shared, map_batches, numbers, tasks
+from graphner_spark.spark.frames import RESULTS, Shared, cores_of, map_batches, numbers, tasks
 from graphner_spark.updates import store
 from graphner_spark.updates.engine import Predictions
 from graphner_spark.updates.records import bucket_of, hashed, resolved, with_columns
@@ -72,7 +72,7 @@ def _sent(
     chosen: Callable[[pa.Table], pa.Table],
     buckets: int,
 ) -> DataFrame:
-    shares = _shared_out(sources, spark.sparkContext.defaultParallelism)
+    shares = _shared_out(sources, cores_of(spark))
     shared = Shared(spark, shares, list)
 
     def read(batches: Batches) -> Batches:

@@ -1,36 +1,26 @@
-"""Settings of the voter, and the list of its members."""
+"""Settings of the voter."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, create_model, field_validator
 
 from graphner_spark.config import Section
-from graphner_spark.voter.members.banner import Banner
 from graphner_spark.voter.members.base import Member
-from graphner_spark.voter.members.bilstm import BiLstm
-from graphner_spark.voter.members.crfpp import CrfPlusPlus
-from graphner_spark.voter.members.marmot import Marmot
-from graphner_spark.voter.members.mitie import Mitie
-from graphner_spark.voter.members.stanford import Stanford
+from graphner_spark.voter.members.registry import MEMBERS
 
 FOLDS = 4
 _STACKED_MENTIONS = 4000  # enough for the few weights of the second stage
+_TABLES: dict[str, Any] = {name: (kind, kind()) for name, kind in MEMBERS.items()}
+MemberTables: Any = create_model("MemberTables", __base__=Section, **_TABLES)
 
 
-class VoterSettings(Section):
+class VoterSettings(MemberTables):
     members: tuple[str, ...] = Field(("crf", "stanford", "marmot", "crfpp", "mitie"), min_length=1)
     combine: Literal["posteriors", "labels", "majority"] = "posteriors"
     folds: int | None = Field(None, ge=1, le=FOLDS)
     in_context: bool = True
     cascade: float = Field(0.95, gt=0, le=1)
-
-    crf: Banner = Banner()
-    stanford: Stanford = Stanford()
-    marmot: Marmot = Marmot()
-    crfpp: CrfPlusPlus = CrfPlusPlus()
-    mitie: Mitie = Mitie()
-    bilstm: BiLstm = BiLstm()
 
     @field_validator("members")
     @classmethod
@@ -49,8 +39,3 @@ class VoterSettings(Section):
 
     def member(self, name: str) -> Member:
         return getattr(self, name)
-
-
-MEMBERS: dict[str, type[Member]] = {
-    name: type(field.default) for name, field in VoterSettings.model_fields.items() if isinstance(field.default, Member)
-}

@@ -14,7 +14,7 @@ from graphner_spark.crf.model import Base
 from graphner_spark.graph.mixing import uncertain_tokens
 from graphner_spark.text import Tokens
 from graphner_spark.text.abbreviations import abbreviations
-from graphner_spark.voter.settings import MEMBERS
+from graphner_spark.voter.members.registry import MEMBERS
 
 NATS = 14  # a posterior this far under 1, on the log scale, is as good as 0
 

@@ -12,7 +12,7 @@ from graphner_spark.formats import Source
 from graphner_spark.model.graphs import Joined, joined_tagger, read_vertices
 from graphner_spark.model.tagger import Model
 from graphner_spark.spark.building import Builder, Text
-from graphner_spark.spark.frames import Shared, collected, each, numbers, result, tasks
+from graphner_spark.spark.frames import Shared, collected, cores_of, each, numbers, result, tasks
 from graphner_spark.spark.reading import in_buckets
 from graphner_spark.updates.engine import Engine, Ready, arrived, graph_place
 from graphner_spark.updates.records import IS_CURRENT
@@ -27,7 +27,7 @@ class Job(Engine):
 
     @property
     def cores(self) -> int:
-        return self.spark.sparkContext.defaultParallelism
+        return cores_of(self.spark)
 
     @property
     def description(self) -> dict[str, str | None]:

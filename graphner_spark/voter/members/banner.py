@@ -1,7 +1,7 @@
 """The CRF that `--method crf` trains alone. Its settings are the [crf] table."""
 
 from graphner_spark.crf.features import Features
-from graphner_spark.crf.features.banner import banner
+from graphner_spark.crf.features.registry import EXTRACTORS
 from graphner_spark.crf.model import Base
 from graphner_spark.crf.settings import CrfSettings
 from graphner_spark.text import Tokens
@@ -16,4 +16,5 @@ class Banner(Member):
         return lesson.fit_crf([self, *lesson.knowledge], lesson.crf)
 
     def __call__(self, tokens: Tokens, features: Features) -> None:
-        banner(tokens, features)
+        for extractor in EXTRACTORS:
+            extractor(tokens, features)
