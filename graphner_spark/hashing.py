@@ -85,14 +85,9 @@ class Index:
         self.slots = np.zeros(1 << int(4 * len(keys) + 1).bit_length(), np.uint64)
         _insert(np.ascontiguousarray(keys).view(np.uint64), self.slots)
 
-    def rows(self, hashes: Array) -> Array:
-        return self.stacked_rows([hashes], len(hashes))[0]
-
-    def stacked_rows(self, columns: list[Array], length: int) -> Array:
-        """[columns, length]"""
-        out = np.empty((len(columns), length), np.uint32)
-        for hashes, rows in zip(columns, out, strict=True):
-            _find(np.ascontiguousarray(hashes).view(np.uint64), self.slots, rows)
+    def rows(self, hashes: Array, out: Array | None = None) -> Array:
+        out = np.empty(len(hashes), np.uint32) if out is None else out
+        _find(np.ascontiguousarray(hashes).view(np.uint64), self.slots, out)
         return out
 
 

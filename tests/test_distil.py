@@ -43,12 +43,12 @@ def test_a_weight_of_two_is_the_same_as_two_copies(example):
 def test_the_student_learns_names_that_are_not_in_the_gold(spark, graphner, annotated, invented, tmp_path, teacher):
     names = invented.names(0, 160)
     old, new = (names[:40], names[40:80]), (names[80:120], names[120:])
-    gold = write(tmp_path / "gold.jsonl", annotated(invented(1, 300, *old)))
+    gold = write(tmp_path / "gold.jsonl", annotated(invented(1, 600, *old, telling=0.5)))
     # Only a teacher that knows the new names can label them where the context says nothing; any can where it tells.
     unlabelled = annotated(invented(2, 1500, *new, telling=teacher == "itself"))["text"].to_pylist()
     unlabelled += annotated(invented(4, 400, *new, telling=0))["text"].to_pylist() if teacher != "itself" else []
     test = annotated(invented(3, 300, *new, telling=0))
-    (tmp_path / "vectors.txt").write_text("a 1 0\nb 0 1\n")  # of no help
+    (tmp_path / "vectors.txt").write_text("a 1 0\nb 1 1\nc 0 1\n")  # of no help
     (tmp_path / "few.toml").write_text("graph.max_vertices = 50\ndistil.weight = 1")
     command = [
         "distil",

@@ -3,10 +3,14 @@
 from itertools import pairwise, product
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from graphner_spark.crf.decoding import Scored
 from graphner_spark.crf.labels import Labels, Spans
 from graphner_spark.crf.lattice import Lattice, Trellis
+from graphner_spark.crf.narrowing import doubtful_runs
+from graphner_spark.text import tokenise
 
 SHAPES = [
     (("A",), "BIOES", 1),
@@ -124,3 +128,18 @@ def test_spans_survive_labels(scheme):
         (7, 8, "B"),
     ]
     np.testing.assert_array_equal(labels.decode(path), spans)
+
+
+@pytest.mark.parametrize("scheme", ["BIO", "BIOES"])
+@pytest.mark.parametrize("lead", [0, 4, 8, 40])
+def test_cutting_the_lattice_at_sure_tokens_keeps_the_best_path(scheme, lead):
+    random, lattice = np.random.default_rng(lead), Lattice(Labels(("a", "b"), scheme))
+    tokens = tokenise(pa.array(["w " * size for size in random.integers(0, 30, 400)]))
+    scores = random.normal(0, 2, (len(tokens), len(lattice.labels))).astype(np.float32)
+    scores[:, 0] += lead * (random.random(len(tokens)) < 0.9)
+    scored = Scored(tokens, scores, lattice, random.normal(0, 1.5, lattice.size))
+    whole, part = scored.trellis(scores, tokens.sentences).viterbi(), scored.around(np.arange(0, len(tokens), 50))
+    assert np.array_equal(scored.viterbi(), whole)
+    assert np.array_equal(scored.viterbi(part), whole[part.members])
+    first, stop = doubtful_runs(lattice, scored.transitions, scores, tokens.sentences[:-1], tokens.sentences[1:])
+    assert lead < 40 or (stop - first).sum() < len(tokens) / 2

@@ -48,8 +48,11 @@ def test_kinds_of_error_and_shared_false_positives_equal_brute_force(annotated):
 
 
 def test_with_gold_and_the_graph(spark, graphner, model_folder, tmp_path):
-    (tmp_path / "strong.toml").write_text("graph.certainty = 1.0\npropagation.alpha = 0\npropagation.mu = 1e-9")
-    graphner("tag", TEST, "--model", model_folder, "--out", tmp_path / "out", "--config", tmp_path / "strong.toml")
+    swapped = (EXAMPLES / "train.pubtator").read_text().replace("\tGene", "\tChemical")  # so that the graph objects
+    (tmp_path / "swapped.pubtator").write_text(swapped)
+    graphner(
+        "tag", TEST, "--model", model_folder, "--out", tmp_path / "out", "--labelled", tmp_path / "swapped.pubtator"
+    )
     graphner("report", tmp_path / "out", "--gold", TEST, "--against", TEST)
     page = html.parse(tmp_path / "out/report.html").getroot()
     assert [heading.get("id") for heading in page.iter("h2")] == ["names", "accuracy", "passages", "graph", "run"]
@@ -61,7 +64,7 @@ def test_with_gold_and_the_graph(spark, graphner, model_folder, tmp_path):
     changes = page.find_class("change")
     assert changes
     for change in changes:
-        before, after = ([mark.text for mark in side.iter("mark")] for side in change[0].iter("p"))
+        before, after = ([(mark.text, mark.get("class")) for mark in side.iter("mark")] for side in change[0].iter("p"))
         assert before != after
     assert page.xpath("//th[. = 'Neighbour']/../../../tr/td/b")
     assert "not in the sampled text" not in page.text_content()

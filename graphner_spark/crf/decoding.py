@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphner_spark.compiled import Array
+from graphner_spark.compiled import Array, offsets_of, ranges
 from graphner_spark.crf.brackets import balanced
 from graphner_spark.crf.labels import Spans
 from graphner_spark.crf.lattice import Lattice, Trellis
+from graphner_spark.crf.narrowing import doubtful_runs
 from graphner_spark.text import Tokens
 
 _CHUNK = 400_000  # token-states in one trellis: it stays in cache, and memory does not grow with the batch
@@ -52,6 +53,16 @@ class Scored:
 
     def viterbi(self, part: Part | None = None) -> Array:
         """[tokens] labels"""
+        if self.lattice.order > 1:
+            return self._viterbi(part)
+        bounds = self.tokens.sentences if part is None else part.sentences
+        first = bounds[:-1] if part is None else part.members[bounds[:-1]]
+        starts, stops = doubtful_runs(self.lattice, self.transitions, self.scores, first, first + np.diff(bounds))
+        doubtful, path = Part(ranges(starts, stops), offsets_of(stops - starts)), np.zeros(len(self.scores), np.uint16)
+        path[doubtful.members] = self._viterbi(doubtful)
+        return path if part is None else path[part.members]
+
+    def _viterbi(self, part: Part | None) -> Array:
         return np.concatenate([np.empty(0, np.uint16), *(trellis.viterbi() for _, trellis in self.trellises(part))])
 
     def mentions(self, path: Array) -> Spans:

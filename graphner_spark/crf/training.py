@@ -15,7 +15,6 @@ from graphner_spark.crf.likelihood import Likelihood
 from graphner_spark.crf.model import Crf
 from graphner_spark.crf.problem import Problem
 from graphner_spark.crf.settings import CrfSettings
-from graphner_spark.crf.weights import Tables, Vocabulary
 
 
 def fit(
@@ -38,14 +37,10 @@ def fit(
         loss = Likelihood(problem, l2=settings.l2, margin=settings.margin, pool=pool)
         point = np.zeros(loss.size, np.float32)
         if start is not None:
-            _carry_over(start, problem.vocabulary, loss.tables(point))
+            for table, weights in zip(
+                loss.tables(point), start.vocabulary.moved(start.tables, problem.vocabulary), strict=True
+            ):
+                table[:] = weights
             point /= loss.scale
         point = minimise(loss, point, iterations=settings.iterations, tolerance=settings.tolerance, advance=advance)
     return problem.model(loss.tables(point * loss.scale))
-
-
-def _carry_over(start: Crf, vocabulary: Vocabulary, tables: Tables) -> None:
-    window, local = start.vocabulary.indexes
-    tables.window[1:] = start.tables.window[window.rows(vocabulary.window)]
-    tables.local[1:] = start.tables.local[local.rows(vocabulary.local)]
-    tables.dense[:], tables.transitions[:] = start.tables.dense, start.tables.transitions

@@ -1,5 +1,6 @@
 """A linear scorer over hashed features, factored by word: each word is scored once, as a [window, labels] table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +10,10 @@ import numpy as np
 from graphner_spark.compiled import I64, U64, Array, kernel, leaf, prefetch
 from graphner_spark.crf.features import REACH, WINDOW, Features
 from graphner_spark.hashing import Index, number
+from graphner_spark.quads import add, load, store
 from graphner_spark.text.words import BOUNDARY
+
+Found = dict[tuple[Index, int], tuple[Array, Array]]
 
 
 class Tables(NamedTuple):
@@ -47,15 +51,38 @@ class Vocabulary:
     def indexes(self) -> tuple[Index, Index]:
         return Index(self.window), Index(self.local)
 
-    def look_up(self, features: Features, words: int, tokens: int) -> Rows:
-        window, local = self.indexes
+    def look_up(self, features: Features, words: int, tokens: int, found: Found | None = None) -> Rows:
+        """Columns of hashes that are in `found` are not looked up again, and the others are added to it."""
+        (window, local), known = self.indexes, {} if found is None else found
+
+        def rows(index: Index, columns: list[Array], length: int) -> Array:
+            out = np.empty((len(columns), length), np.uint32)
+            for hashes, row in zip(columns, out, strict=True):
+                if (key := (index, id(hashes))) in known:
+                    row[:] = known[key][1]
+                else:
+                    known[key] = hashes, index.rows(hashes, row)  # kept, so that no other array can get its id
+            return out
+
         dense = features.dense[0] if len(features.dense) == 1 else np.hstack([np.empty((words, 0)), *features.dense])
         return Rows(
-            window.stacked_rows(features.window, words),
-            [(local.rows(values), offsets) for values, offsets in features.own],
-            local.stacked_rows(features.token, tokens),
+            rows(window, features.window, words),
+            [(rows(local, [values], len(values))[0], offsets) for values, offsets in features.own],
+            rows(local, features.token, tokens),
             np.ascontiguousarray(dense, np.float32),
         )
+
+    def moved(self, tables: Tables, other: "Vocabulary") -> Tables:
+        """Weights by another vocabulary's rows; those of features that this one lacks are zero."""
+        window, local = (
+            np.append(0, index.rows(keys))
+            for index, keys in zip(self.indexes, (other.window, other.local), strict=True)
+        )
+        return tables._replace(window=tables.window.take(window, axis=0), local=tables.local.take(local, axis=0))
+
+    @classmethod
+    def union(cls, parts: Sequence["Vocabulary"]) -> "Vocabulary":
+        return cls(_distinct([part.window for part in parts], 1), _distinct([part.local for part in parts], 1))
 
 
 def _distinct(columns: list[Array], min_count: int) -> Array:
@@ -93,7 +120,9 @@ def totals(vocabulary: Vocabulary, rows: Rows, word: Array, sentences: Array, va
 def score_words(tables: Tables, rows: Rows) -> Array:
     """[words, WINDOW * labels] what each word adds to the tokens around it"""
     out = np.zeros((len(rows.dense), tables.window.shape[1]), np.float32)
-    _add_window(tables.window, rows.window, tables.dense, rows.dense, out)
+    used = tables.dense != 0  # in a shrunk model, each dimension adds to one score
+    spans = np.column_stack([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)]).astype(np.uint64)
+    _add_window(tables.window, rows.window, tables.dense, spans, rows.dense, out)
     for values, offsets in rows.own:
         _add_own(tables.local, values, offsets, out)
     return out
@@ -117,7 +146,7 @@ def spread_to_weights(word_gradient: Array, rows: Rows, gradient: Tables) -> Non
 
 
 @kernel
-def _add_window(window: Array, rows: Array, dense: Array, values: Array, out: Array) -> None:
+def _add_window(window: Array, rows: Array, dense: Array, spans: Array, values: Array, out: Array) -> None:
     # Not BLAS: its rounding depends on the size of the batch, and a mention must not.
     for word in range(len(out)):
         for column in range(len(rows)):
@@ -127,7 +156,7 @@ def _add_window(window: Array, rows: Array, dense: Array, values: Array, out: Ar
                     out[word, k] += window[row, k]
         for dimension in range(len(dense)):
             value = values[word, dimension]
-            for k in range(out.shape[1]):
+            for k in range(spans[dimension, 0], spans[dimension, 1]):
                 out[word, k] += value * dense[dimension, k]
 
 
@@ -172,29 +201,34 @@ def _score_tokens(
     word_scores: Array, local: Array, word: Array, rows: Array, sentences: Array, width: U64, out: Array
 ) -> None:
     """out[i] = sum over offsets d of word_scores[word[i + d], d] + sum of local[rows[:, i]]"""
-    at, two, three, four = U64(0), U64(2) * width, U64(3) * width, U64(4) * width
+    at, last, columns = U64(0), U64(rows.shape[1] - 1), len(rows)
     for sentence in range(len(sentences) - 1):
         first, stop = sentences[sentence], sentences[sentence + 1]
         a = b = c = _table_start(word, stop, stop, width)
         d, e = _table_start(word, first, stop, width), _table_start(word, first + 1, stop, width)
         for token in range(first, stop):
             a, b, c, d, e = b, c, d, e, _table_start(word, token + REACH, stop, width)
-            for k in range(width):
-                out[at + k] = (
-                    word_scores[a + k]
-                    + word_scores[b + width + k]
-                    + word_scores[c + two + k]
-                    + word_scores[d + three + k]
-                    + word_scores[e + four + k]
-                )
-            at += width
-    for column in range(len(rows)):
-        at, last = U64(0), U64(rows.shape[1] - 1)
-        for token in range(U64(sentences[0]), U64(sentences[-1])):
-            row = U64(rows[column, token]) * width
-            prefetch(local, I64(rows[column, min(token + U64(16), last)]) * I64(width))
-            for k in range(width):
-                out[at + k] += local[row + k]
+            p, q, r, s, t = a, b + width, c + U64(2) * width, d + U64(3) * width, e + U64(4) * width
+            here, soon = U64(token), min(U64(token + 16), last)
+            ahead = I64(word[soon]) * WINDOW * I64(width)
+            prefetch(word_scores, ahead)
+            prefetch(word_scores, ahead + 16)
+            for column in range(min(columns, 2)):  # word bigrams; the others are few enough to stay in cache
+                prefetch(local, I64(rows[column, soon]) * I64(width))
+            odd = width & U64(3)
+            for k in range(odd):
+                one = word_scores[p + k] + word_scores[q + k] + word_scores[r + k] + word_scores[s + k]
+                one += word_scores[t + k]
+                for column in range(columns):
+                    one += local[U64(rows[column, here]) * width + k]
+                out[at + k] = one
+            for quad in range(width >> U64(2)):
+                k = odd + U64(4) * quad
+                four = add(add(load(word_scores, p + k), load(word_scores, q + k)), load(word_scores, r + k))
+                four = add(add(four, load(word_scores, s + k)), load(word_scores, t + k))
+                for column in range(columns):
+                    four = add(four, load(local, U64(rows[column, here]) * width + k))
+                store(out, at + k, four)
             at += width
 
 

@@ -41,8 +41,8 @@ class Embeddings:
 
     def __call__(self, tokens: Tokens, features: Features) -> None:
         rows = self.rows(tokens.words)
-        features.dense.append(self.vectors[rows] * np.float32(_LENGTH / 127))
-        for level, clusters in enumerate(self.hierarchy[:, self.leaves[rows]]):
+        features.dense.append(self.vectors.take(rows, axis=0) * np.float32(_LENGTH / 127))
+        for level, clusters in enumerate(self.hierarchy.take(self.leaves[rows], axis=1)):
             hashes = (clusters.astype(np.uint64) + np.uint64(1)) * (template(f"cluster {level}") | np.uint64(1))
             features.window.append(np.where(rows > 0, hashes, np.uint64(0)))
 

@@ -1,7 +1,8 @@
 """The one tagger, whatever calls it: Python, a command or an executor."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -13,7 +14,7 @@ from graphner_spark.compiled import Array, offsets_of
 from graphner_spark.crf import consistency
 from graphner_spark.crf.decoding import Scored
 from graphner_spark.crf.examples import tokens_of
-from graphner_spark.crf.model import Base
+from graphner_spark.crf.model import Base, aligned
 from graphner_spark.errors import InputError
 from graphner_spark.graph.joining import StoredGraph
 from graphner_spark.graph.mixing import mixed_path, uncertain_tokens
@@ -26,7 +27,7 @@ from graphner_spark.text import Tokens
 from graphner_spark.text.abbreviations import abbreviations
 
 Texts: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray
-_BATCH_BYTES = 8 << 20
+_BATCH_BYTES = 12 << 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,6 +113,11 @@ class Tagger:
         """The entity types that it finds."""
         return tuple(dict.fromkeys(name for model in self.models for name in model.types))
 
+    @cached_property
+    def _aligned(self) -> list[Model]:
+        bases = aligned([model.base for model in self.models])
+        return [replace(model, base=base) for model, base in zip(self.models, bases, strict=True)]
+
     def tag(self, texts: Texts) -> pa.Table:
         """The mentions in some texts. `doc_id` is a text's position, as a string."""
         if isinstance(texts, str | bytes):
@@ -125,7 +131,7 @@ class Tagger:
         """MENTIONS in documents (`id`, `text` and perhaps `passages`), in order; each one's row; tokens [documents]"""
         tables, rows, sizes = [MENTIONS.empty_table()], [np.empty(0, np.int64)], [np.empty(0, np.int64)]
         for first, batch, tokens in self.batches(documents):
-            found = pa.concat_tables(model.find(tokens) for model in self.models)
+            found = pa.concat_tables(model.find(tokens) for model in self._aligned)
             if len(self.models) > 1:
                 found = found.take(np.argsort((found["row"].to_numpy() << 32) + found["start"].to_numpy(), stable=True))
             row, has_passages = found["row"].to_numpy(), "passages" in batch.column_names

@@ -59,19 +59,16 @@ class Words:
 
     def among(self, others: "Words") -> Array:
         """[words] whether each is one of a few others, in any letter case"""
-        return _among(self.lower, np.sort(others.lower))
+        return _among(self.lower, others.lower)
 
 
 @kernel
 def _among(hashes: Array, known: Array) -> Array:
-    out = np.empty(len(hashes), np.bool_)
+    out, maybe = np.zeros(len(hashes), np.bool_), np.zeros(4096, np.bool_)
+    maybe[known & np.uint64(4095)] = True
     for i in range(len(hashes)):
-        at, size = 0, len(known)
-        while size > 1:
-            half = size // 2
-            at += half * (known[at + half] <= hashes[i])
-            size -= half
-        out[i] = known[at] == hashes[i]
+        if maybe[hashes[i] & np.uint64(4095)]:
+            out[i] = hashes[i] in known
     return out
 
 
