@@ -1,4 +1,4 @@
-"""The ready models' scores and speed: python -m benchmarks.ready"""
+"""The ready models' scores: python -m benchmarks.ready"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,10 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 import graphner_spark
-from benchmarks import baseline
 from benchmarks.accuracy import CORPORA, calibration_error, percent
-from benchmarks.common import show, timed
-from benchmarks.crf import documents
+from benchmarks.common import show
 from graphner_spark.crf.examples import examples_of
 from graphner_spark.evaluation.scores import Gold
 from graphner_spark.formats import InputSettings, read_corpus
@@ -65,17 +63,6 @@ def accuracy() -> Iterator[list[str]]:
         ]
 
 
-def speed() -> Iterator[list[str]]:
-    texts = documents("pubmed/pubmed21n1298.xml.gz")["text"].to_pylist()
-    peer, few, tokens = baseline.train(documents("bc2gm/train"), 20), texts[::20], len(tokenise(pa.array(texts)))
-    floor = len(tokenise(pa.array(few))) / timed(baseline.tag, peer, few, few)[0]
-    yield ["sklearn-crfsuite", f"{floor:,.0f}", "1"]
-    for names in (*([name] for name in READY_NAMES), READY_NAMES):
-        tagger = graphner_spark.load(*names)
-        seconds = sorted(timed(tagger.tag, texts)[0] for _ in range(5))[2]
-        yield [", ".join(f"`{name}`" for name in names), f"{tokens / seconds:,.0f}", f"{tokens / seconds / floor:.0f}"]
-
-
 if __name__ == "__main__":
     show(
         "The ready models",
@@ -92,4 +79,3 @@ if __name__ == "__main__":
         ],
         accuracy(),
     )
-    show("From Python, on one core", ["Model", "Tokens/s", "Times the peer"], speed())

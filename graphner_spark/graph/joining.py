@@ -63,7 +63,7 @@ class StoredGraph:
         weight, pull = edge_weight(similarity, self.propagation), np.zeros((len(leaf), beliefs.shape[1]))
         for rows, weights in zip(self._index.rows(neighbour.ravel()).reshape(weight.shape).T, weight.T, strict=True):
             pull += weights[:, None] * self._beliefs[rows]
-        beliefs[leaf] = equation_2(0, 0, pull, weight.sum(axis=1)[:, None], beliefs.shape[1], self.propagation)
+        beliefs[leaf] = equation_2(0, 0, pull, weight.sum(axis=1)[:, None], self.propagation)
         return beliefs
 
     def neighbours(self, tokens: Tokens, token: Array) -> tuple[Array, Array]:

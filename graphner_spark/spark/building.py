@@ -91,7 +91,8 @@ class Builder:
         graph, model = (self._read(self.vertices, "vertices"), self._read(self.edges, "edges")), self.model
 
         def spread(folder: str) -> None:
-            beliefs = propagate(*graph, len(model.base.lattice.labels), model.propagation, f"{folder}-rounds")
+            labels, size = len(model.base.lattice.labels), model.graph.k * self.vertices.result["vertices"]
+            beliefs = propagate(*graph, labels, model.propagation, f"{folder}-rounds", size)
             cut(beliefs, f"{folder}{self.place}/beliefs")
 
         with self.progress.stage("propagate"):

@@ -1,26 +1,31 @@
 """Propagation by equation 2, as iterative DataFrame joins."""
 
-from pyspark.sql import Column, DataFrame
+import math
+from collections.abc import Iterator
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from graphner_spark import folders
-from graphner_spark.graph.propagation import edge_weight, equation_2
+from graphner_spark.graph.propagation import BELIEFS, updated
 from graphner_spark.graph.settings import PropagationSettings
-from graphner_spark.spark.frames import cut
+from graphner_spark.spark.frames import cores_of, cut, map_batches
 
-_FIXED = float(1 << 40)  # sums are of integers, so that their order does not matter
 _ROUNDS_A_CUT = 4
+_CELLS = 20_000_000  # edges times labels in one task
+_LEAST_EDGES = 100_000  # fewer are not worth a task
 
 
 def propagate(
-    vertices: DataFrame, edges: DataFrame, labels: int, settings: PropagationSettings, work: str
+    vertices: DataFrame, edges: DataFrame, labels: int, settings: PropagationSettings, work: str, size: int = 0
 ) -> DataFrame:
-    """`vertex` and `belief` after `rounds` rounds, or once no belief moves by `tolerance`. `work` is for scratch."""
+    """BELIEFS after `rounds` rounds, or once none moves by `tolerance`. `work` is scratch; `size` counts edges."""
+    blocks = max(math.ceil(size * (labels + 4) / _CELLS), min(cores_of(vertices.sparkSession), size // _LEAST_EDGES), 1)
     start = vertices.select("vertex", "labelled", "belief")
-    weighted = edges.select("vertex", "neighbour", edge_weight(F.col("similarity"), settings).alias("weight"))
     beliefs, kept = start.drop("labelled"), None
     for number in range(1, settings.rounds + 1):
-        before, beliefs = beliefs, _round(start, weighted, beliefs, labels, settings)
+        before, beliefs = beliefs, _round(start, edges, beliefs, settings, blocks)
         if settings.tolerance or (number % _ROUNDS_A_CUT == 0 and number < settings.rounds):
             beliefs = cut(beliefs, f"{work}/round-{number}")
             if settings.tolerance and _greatest_change(before, beliefs) < settings.tolerance:
@@ -32,23 +37,16 @@ def propagate(
 
 
 def _round(
-    start: DataFrame, edges: DataFrame, beliefs: DataFrame, labels: int, settings: PropagationSettings
+    start: DataFrame, edges: DataFrame, beliefs: DataFrame, settings: PropagationSettings, blocks: int
 ) -> DataFrame:
-    def total(value: Column) -> Column:
-        return F.sum((value * _FIXED).cast("long")) / _FIXED
+    def update(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+        if held := list(batches):
+            yield updated(pa.Table.from_batches(held), settings)
 
-    # One column a label: Spark compiles plain arithmetic, but interprets functions over arrays.
-    pulls = [total(F.col("weight") * F.col("belief")[y]).alias(f"pull{y}") for y in range(labels)]
-    messages = edges.join(beliefs.withColumnRenamed("vertex", "neighbour").hint("shuffle_hash"), "neighbour", "inner")
-    sums = messages.groupBy("vertex").agg(total(F.col("weight")).alias("weight"), *pulls)
-    labelled, weight = F.col("labelled").cast("double"), F.coalesce("weight", F.lit(0.0))
-    updated = [
-        equation_2(labelled, F.col("belief")[y], F.coalesce(f"pull{y}", F.lit(0.0)), weight, labels, settings).cast(
-            "float"
-        )
-        for y in range(labels)
-    ]
-    return start.join(sums.hint("shuffle_hash"), "vertex", "left").select("vertex", F.array(*updated).alias("belief"))
+    heard = edges.join(beliefs.withColumnRenamed("vertex", "neighbour").hint("shuffle_hash"), "neighbour", "inner")
+    # Summed in Arrow: a column for each label would take Spark seconds to compile, and an array it would interpret.
+    rows = start.unionByName(heard.drop("neighbour"), allowMissingColumns=True)
+    return map_batches(rows.repartition(blocks, "vertex"), update, BELIEFS)
 
 
 def _greatest_change(before: DataFrame, after: DataFrame) -> float:
