@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ import pyarrow.parquet as pq
 
 import graphner_spark
 from benchmarks.common import data, graphner, process, run_of, show, timed
-from benchmarks.generated import Generator, real
+from benchmarks.generated import real
 from benchmarks.submitted import start_up, submit
 from graphner_spark import formats, tables
 from graphner_spark.cli.demo import EXAMPLES
@@ -54,7 +55,7 @@ def _inputs(scratch: Path) -> Iterator[tuple[str, Path, Path]]:
     yield "Abstracts in Parquet", abstracts, gene
 
     (scratch / "jats").mkdir()
-    for number in range(6000):
+    for number in range(4000):
         xml = sorted(data("formats/jats").iterdir())[number % 4].read_bytes()
         (scratch / f"jats/{number}.nxml").write_bytes(re.sub(rb'"pmc">\d+', b'"pmc">%d' % number, xml))
     yield "Full-text JATS, copies of 4 articles", scratch / "jats", gene
@@ -62,23 +63,21 @@ def _inputs(scratch: Path) -> Iterator[tuple[str, Path, Path]]:
     patents = read_corpus([str(data("patents/cemp"))], InputSettings()).documents["text"].to_pylist()
     yield (
         "Patents, repeated",
-        _jsonl(scratch / "patents.jsonl", iter([patents] * (200_000_000 // sum(map(len, patents))))),
+        _jsonl(scratch / "patents.jsonl", iter([patents] * (150_000_000 // sum(map(len, patents))))),
         gene,
     )
     yield "Heavy Unicode", _jsonl(scratch / "wide.jsonl", iter([[text.translate(_WIDE) for text in texts]])), gene
 
     (scratch / "tiny").mkdir()
-    for number, text in enumerate(texts[:100_000]):
+    for number, text in zip(range(100_000), cycle(texts)):
         (scratch / f"tiny/{number}.txt").write_text(text[:200])
     yield "100,000 files of 200 characters", scratch / "tiny", gene
 
-    generator = Generator()
-    batches = (["\n".join(parts) for parts in generator.abstracts(seed, 30_000)] for seed in range(68))
-    yield "One JSON Lines file of 2 GB, generated", _jsonl(scratch / "huge.jsonl", batches), gene
+    yield "One JSON Lines file of 2 GB, repeated", _jsonl(scratch / "huge.jsonl", iter([texts] * 8)), gene
 
     names = ("hgnc", "chebi", "mesh-chemicals")
     lexicons = [f"--lexicon={data(f'lexicons/{name}.tsv.gz')}" for name in names]
-    (scratch / "more.txt").write_text("\n".join(generator.spelling[:400_000].to_pylist()))
+    (scratch / "more.txt").write_text("\n".join(text[:25].replace("\n", " ") for text in texts[:60_000]))
     graphner(
         "train",
         data("bc2gm/train"),
@@ -197,7 +196,7 @@ def small(scratch: Path) -> None:
             scratch / "student",
             "--no-graph",
         ],
-        "tune --trials 2": [train, "--out", scratch / "tuned"],
+        "tune --trials 2": [data("biored/Dev.PubTator"), "--types", "ChemicalEntity", "--out", scratch / "tuned"],
     }
 
     def rows() -> Iterator[list[str]]:
@@ -210,7 +209,7 @@ def small(scratch: Path) -> None:
         script = f"import graphner_spark; graphner_spark.load('gene').tag([{text!r}])"
         yield ["Python: import, `load` and `tag`", f"{process('python', '-c', script)[0]:.2f}"]
 
-    show("One abstract to tag, or thirty to learn from", ["Entry", "Seconds"], rows())
+    show("One abstract to tag, or thirty to learn from (a hundred to tune on)", ["Entry", "Seconds"], rows())
 
 
 def ml(scratch: Path) -> None:

@@ -4,6 +4,7 @@ A generated passage is a real one with some words replaced: by words of the same
 ones spelt like them. Its length and most of its grammar are real. `python -m benchmarks.generated` shows the growth.
 """
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -65,7 +66,7 @@ class Generator:
         return pc.binary_join(lists_of(words, offsets_of(np.diff(self.offsets)[chosen])), " ")
 
     def abstracts(self, seed: int, count: int) -> list[tuple[str, str]]:
-        """Titles and abstracts, of about 180 tokens together."""
+        """Titles and abstracts, of some 250 tokens together."""
         each = round(180 / 1.25 / np.diff(self.offsets).mean())
         parts = self.passages(seed, count * each).to_pylist()
         return [
@@ -81,11 +82,7 @@ def write_pubmed(path: Path, records: list[tuple[int, str, str]], deleted: list[
     )
     body = "".join(article.format(pmid, escape(title), escape(abstract)) for pmid, title, abstract in records)
     body += "".join(f'<DeleteCitation><PMID Version="1">{pmid}</PMID></DeleteCitation>' for pmid in deleted or [])
-    legal = (
-        body.translate(dict.fromkeys([*range(9), 11, 12, *range(14, 32), 0xFFFE, 0xFFFF], " "))
-        if not body.isprintable()
-        else body
-    )
+    legal = re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", body)
     path.write_bytes(igzip.compress(f"<PubmedArticleSet>\n{legal}</PubmedArticleSet>".encode(), 1))
 
 

@@ -1,12 +1,14 @@
 """`tag` as the input grows, and a night's update: python -m benchmarks.scale [TABLE...]"""
 
 import gzip
+import multiprocessing
 import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,7 @@ from benchmarks.formats import bare_lxml
 from benchmarks.generated import Generator, write_pubmed
 from benchmarks.submitted import start_up, submit
 
-RECORDS, FILES, FIRST_PMID = 30_000, 84, 100_000_000  # a generated file has about 5.4 M tokens
+RECORDS, FILES, FIRST_PMID = 30_000, 84, 100_000_000  # a generated file has about 7.4 M tokens
 MODES = "--no-graph", "--graph"
 
 
@@ -61,16 +63,21 @@ def lxml(scratch: Path, model: Path) -> None:
     show(f"PubMed XML to Parquet, in seconds less {start_up():.1f} for an empty job", headings, rows())
 
 
+_generator = cache(Generator)
+
+
+def _generate(folder: Path, file: int) -> None:
+    records = enumerate(_generator().abstracts(file, RECORDS), FIRST_PMID + file * RECORDS)
+    write_pubmed(folder / f"pubmed22n{file + 2:04}.xml.gz", [(pmid, *parts) for pmid, parts in records])
+
+
 def generate(scratch: Path) -> list[Path]:
-    """All the real text, and generated files up to 500 M tokens."""
+    """All the real text, and generated files to pass 500 M tokens."""
     if not (scratch / "generated").exists():
         (scratch / "generated").mkdir()
-        generator = Generator()
-        for file in range(FILES):
-            records = enumerate(generator.abstracts(file, RECORDS), FIRST_PMID + file * RECORDS)
-            write_pubmed(
-                scratch / f"generated/pubmed22n{file + 2:04}.xml.gz", [(pmid, *parts) for pmid, parts in records]
-            )
+        _generator()  # before the fork, so that it is made once
+        with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+            list(pool.map(partial(_generate, scratch / "generated"), range(FILES)))
     return [data("pubmed"), data("unlabelled"), scratch / "generated"]
 
 
@@ -106,8 +113,8 @@ def growth(scratch: Path, model: Path) -> None:
 
 def update(scratch: Path, model: Path) -> None:
     """A two-hundredth of the store: a third new, a third with new text, a third with the same text, and deletions."""
-    large, generator, random = generate(scratch), Generator(), np.random.default_rng(0)
-    third = 4700
+    large, generator, random = generate(scratch), _generator(), np.random.default_rng(0)
+    third = 4500
     pmids = FIRST_PMID + RECORDS + random.choice((FILES - 1) * RECORDS, third + 100, replace=False)
     changed = zip(
         [*pmids[:third], *range(2 * FIRST_PMID, 2 * FIRST_PMID + third)],

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from graphner_spark import folders
+from graphner_spark.errors import InputError
 from graphner_spark.formats import files
 
 # Columns of few values. For any other, building a dictionary costs more than compression saves.
@@ -23,7 +24,9 @@ def parts(folder: str) -> list[str]:
 
 
 def read_parts(folder: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-    return (read(path, columns) for path in parts(folder))
+    if not (paths := parts(folder)):
+        raise InputError(f"{folder}: there is no Parquet file in it")
+    return (read(path, columns) for path in paths)
 
 
 def write(rows: pa.Table, path: str, compression: str = "zstd") -> None:

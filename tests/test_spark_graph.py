@@ -16,7 +16,7 @@ from graphner_spark.graph.settings import GraphSettings, PropagationSettings
 from graphner_spark.graph.trigrams import column_matrix, matrix_column, occurrences
 from graphner_spark.graph.vectors import UNIT, LabelledText, Representation
 from graphner_spark.spark.exchange import partition_keys
-from graphner_spark.spark.frames import Shared
+from graphner_spark.spark.frames import Shared, cut, map_batches, union
 from graphner_spark.spark.graph import GraphStages
 from graphner_spark.spark.propagation import propagate
 from graphner_spark.text import tokenise
@@ -111,6 +111,13 @@ def test_a_hundred_rounds_on_a_ring_leave_a_short_plan_and_nothing_cached(spark,
     np.testing.assert_allclose(column_matrix(beliefs.toArrow()["belief"]), [[1, 0, 0]] * 3, atol=1e-4)
     assert len(list(tmp_path.iterdir())) == 1
     assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
+
+
+@pytest.mark.parametrize("parts", [1, 3])
+def test_a_cut_keeps_every_branch_of_a_union_though_they_share_a_task(spark, tmp_path, parts):
+    schema = pa.schema([("id", pa.int64())])
+    branches = [map_batches(spark.range(start, start + 9, 1, parts), iter, schema) for start in (0, 9)]
+    assert sorted(row.id for row in cut(union(*branches), str(tmp_path / "cut")).collect()) == list(range(18))
 
 
 def test_large_arrow_types_and_no_adaptive_execution_change_nothing(spark, graphner, model_folder, tmp_path):

@@ -10,7 +10,8 @@ import pytest
 import graphner_spark
 from graphner_spark.cli.demo import EXAMPLES
 from graphner_spark.cli.options import Common
-from graphner_spark.updates import baselines
+from graphner_spark.formats import InputSettings, discover
+from graphner_spark.updates import baselines, sizes
 from tests.outputs import jsonl, pubmed, rows, snapshot
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -186,11 +187,17 @@ def test_a_dry_run_writes_nothing_and_counts_only_what_is_new(tag, tmp_path):
 
 def test_a_dry_run_scales_the_start_of_a_large_file(graphner, model_folder, tmp_path, monkeypatch):
     monkeypatch.setattr("graphner_spark.formats.reading.BATCH_BYTES", 1 << 20)
-    monkeypatch.setattr("graphner_spark.updates.estimate._WHOLE_BYTES", 0)
     path = jsonl(tmp_path / "in.jsonl", ["We saw BRCA1 in cells. " * 50] * 40_000)
     printed = graphner("tag", path, "--model", model_folder, "--no-graph", "--dry-run")
     [tokens] = (line.split()[0] for line in printed.splitlines() if line.endswith("tokens"))
     assert int(tokens.replace(",", "")) == pytest.approx(6 * 50 * 40_000, rel=0.25)
+
+
+def test_buckets_follow_the_text_and_not_how_well_it_is_packed(tmp_path, monkeypatch):
+    monkeypatch.setattr(sizes, "SMALL_BYTES", 0)
+    monkeypatch.setattr(sizes, "_BUCKET_BYTES", 4 << 20)
+    pubmed(tmp_path / "a.xml.gz", *((pmid, "T.", f"KRAS {pmid}. " * 100) for pmid in range(6000)))
+    assert sizes.bucket_count(discover([tmp_path], InputSettings()).sources, 1, InputSettings()) == 2
 
 
 def test_inputs_models_and_outputs_on_a_viewfs_mount(spark, graphner, model_folder, tmp_path):

@@ -17,10 +17,10 @@ def convert(
 ) -> None:
     """Write documents and mentions in another format. The input may be an output of `tag --with-text`."""
     from graphner_spark.cli import runs
-    from graphner_spark.cli.console import ConsoleProgress
     from graphner_spark.formats import Inputs, files
     from graphner_spark.output import Output, finished_run
-    from graphner_spark.spark.jobs import convert as jobs
+    from graphner_spark.updates import converting
+    from graphner_spark.updates.sizes import SMALL_BYTES, guessed_bytes
 
     settings, formats, folder = options.settings(), runs.writers(to), files.normalise(paths[0])
     output = Output(out, {"command": "convert", "formats": formats}, rebuild=rebuild)
@@ -29,11 +29,10 @@ def convert(
     if earlier and tagged and not (earlier["with_text"] and len(paths) == 1 and not output.holds(folder)):
         raise InputError(f"{folder}: an output is converted on its own, to another folder, if made with --with-text")
     inputs = Inputs([], Counter()) if tagged else runs.find_inputs(paths, settings, output)
-    with output.writing(), options.job(settings, ConsoleProgress()) as job:
-        work = output.work()
-        staged = (
-            jobs.convert_output(job, folder, formats, work)
-            if tagged
-            else jobs.convert(job, inputs.sources, formats, work)
-        )
-        runs.commit(output, job, inputs, staged)
+    size = guessed_bytes(inputs.sources) + (earlier["counts"]["tokens"] * 6 if earlier and tagged else 0)
+    with output.writing(), options.engine(settings, needs_spark=size > SMALL_BYTES) as engine:
+        if tagged:
+            staged = converting.convert_output(engine, folder, formats, output.work())
+        else:
+            staged = converting.convert(engine, inputs.sources, formats, output.work())
+        runs.commit(output, engine, inputs, staged)

@@ -35,7 +35,8 @@ def distil(
     from graphner_spark.model.shrinking import shrunk
     from graphner_spark.model.teaching import taught
     from graphner_spark.settings import with_values
-    from graphner_spark.updates.records import bucket_count, summed
+    from graphner_spark.updates.records import summed
+    from graphner_spark.updates.sizes import bucket_count
     from graphner_spark.work import Work
 
     given = {"training.graph": graph, "distil.rounds": rounds, "distil.max_mb": max_mb}
@@ -64,7 +65,7 @@ def distil(
     for number in range(settings.distil.rounds):
         # Spark ends before each fit, which needs the memory.
         with options.job(for_unlabelled(settings), progress) as job:
-            read = job.read(inputs.sources, bucket_count(inputs.sources, job.cores), work)
+            read = job.read(inputs.sources, bucket_count(inputs.sources, job.cores, job.settings.input), work)
             if not number:
                 seen = summed([passed_over(inputs), *(done.result["counts"] for done in read.values())])
                 counts += prefixed("unlabelled", seen)

@@ -6,7 +6,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from graphner_spark.progress import Progress
     from graphner_spark.settings import Settings
     from graphner_spark.spark.jobs.base import Job
-    from graphner_spark.updates.engine import Predictions
+    from graphner_spark.updates.engine import Engine, Predictions
 
 InputPaths = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs.")]
 LabelledPaths = Annotated[list[str], typer.Argument(metavar="LABELLED...", help="Annotated files, folders or globs.")]
@@ -74,6 +74,16 @@ class Common:
 
         with self.session(settings, progress) as spark:
             yield Job(settings, progress, spark, outside=outside or {})
+
+    def engine(
+        self, settings: Settings, *, needs_spark: bool, outside: Mapping[str, Predictions] | None = None
+    ) -> AbstractContextManager[Engine]:
+        from graphner_spark.cli.console import ConsoleProgress
+        from graphner_spark.updates.engine import Engine
+
+        if needs_spark or self.asks_for_spark(settings):
+            return self.job(settings, ConsoleProgress(), outside)
+        return nullcontext(Engine(settings, ConsoleProgress()))
 
     def asks_for_spark(self, settings: Settings) -> bool:
         """By naming a master, by spark-submit, or by having started it."""

@@ -4,7 +4,6 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -56,10 +55,9 @@ def tag(
         raise InputError("name a folder for the result with --out")
 
     from graphner_spark.cli import models, runs
-    from graphner_spark.cli.console import ConsoleProgress, summarise
+    from graphner_spark.cli.console import summarise
     from graphner_spark.formats import discover, files
     from graphner_spark.output import Output
-    from graphner_spark.updates.engine import Engine
     from graphner_spark.updates.tagging import Tagging
 
     assert paths
@@ -83,15 +81,10 @@ def tag(
         state, plan, gaps = _planned(output, inputs, paths, stamps, prune=prune)
         if plan.is_empty:
             return print(f"{output.folder} is up to date")
-        tagging, progress = Tagging(opened, output, state, stamps, with_text, formats), ConsoleProgress()
-        on_spark = options.asks_for_spark(settings) or tagging.needs_spark(plan)
+        tagging = Tagging(opened, output, state, stamps, with_text, formats)
         inputs.passed_over.update(+Counter({"replaced by a newer baseline": plan.retired}))
         where = {"models": list(map(locate, names)), "labelled": list(map(files.normalise, labelled or []))}
-        with (
-            options.job(settings, progress, predictions)
-            if on_spark
-            else nullcontext(Engine(settings, progress)) as engine
-        ):
+        with options.engine(settings, needs_spark=tagging.needs_spark(plan), outside=predictions) as engine:
             runs.commit(output, engine, inputs, tagging.run(engine, plan), paths=where, gaps=gaps)
     print(f"The mentions are Parquet, in {out}/mentions. To look at them: graphner report {shlex.quote(str(out))}")
 

@@ -92,6 +92,4 @@ def _rows_of(folder: str, columns: list[str], ids: pa.Array) -> tuple[pa.Table, 
     for rows in tables.read_parts(folder, columns):
         kept.append(rows.filter(pc.is_in(rows[columns[0]], ids)))
         total += len(rows)
-    if not kept:
-        raise InputError(f"{folder}: there is no Parquet file in it")
     return pa.concat_tables(kept), total - sum(map(len, kept))

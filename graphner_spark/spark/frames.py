@@ -4,10 +4,11 @@ import json
 import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 import pyarrow as pa
-from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
@@ -17,7 +18,12 @@ from graphner_spark.formats import files
 from graphner_spark.spark import hadoop
 
 RESULTS = pa.schema([("number", pa.int64()), ("result", pa.string())])
+_NAMES = pa.schema([("name", pa.string())])
 T = TypeVar("T")
+Function = Callable[[Iterator[pa.RecordBatch]], Iterable[pa.Table | pa.RecordBatch]]
+Step = Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]
+Branch = tuple[DataFrame, Step, pa.Schema]
+_MADE: WeakKeyDictionary[DataFrame, list[Branch]] = WeakKeyDictionary()  # on the driver: how each result was made
 _OPENED: dict[str, Any] = {}  # in a worker process; Spark reuses those from task to task
 _MOST_OPENED = 6
 _CLUSTER_CORES = 32
@@ -43,22 +49,36 @@ def cores_of(spark: SparkSession) -> int:
     return max(context.defaultParallelism, 1 if str(context.master).startswith("local") else _CLUSTER_CORES)
 
 
-def map_batches(
-    frame: DataFrame,
-    function: Callable[[Iterator[pa.RecordBatch]], Iterable[pa.Table | pa.RecordBatch]],
-    schema: pa.Schema,
-) -> DataFrame:
-    """`function` takes a partition's batches."""
+def map_batches(frame: DataFrame, function: Function, schema: pa.Schema) -> DataFrame:
+    """`function` takes a partition's batches.
 
+    On the result of another such call the two are joined into one. Spark would give each a Python process of its own,
+    with its own copy of the models, and pass every row through the JVM between them.
+    """
     configuration = hadoop.configuration_in_use()
 
-    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        hadoop.mount_on_executor(configuration)
-        for result in function(iter(batches)):
-            if len(result):
-                yield from pa.table(result).select(schema.names).cast(schema).to_batches()
+    def after(earlier: Step) -> Step:
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            hadoop.mount_on_executor(configuration)
+            for result in function(earlier(batches)):
+                if len(result):
+                    yield from pa.table(result).select(schema.names).cast(schema).to_batches()
 
-    return frame.mapInArrow(run, from_arrow_schema(schema))
+        return run
+
+    made: Sequence[Any] = [(frame, iter)] if frame.is_cached or frame not in _MADE else _MADE[frame]
+    return _frame_of([(source, after(step), schema) for source, step, *_ in made])
+
+
+def union(*frames: DataFrame) -> DataFrame:
+    """Of results of `map_batches`, such that the next one is still joined to each."""
+    return _frame_of([branch for frame in frames for branch in _MADE[frame]])
+
+
+def _frame_of(branches: list[Branch]) -> DataFrame:
+    parts = (source.mapInArrow(step, from_arrow_schema(schema)) for source, step, schema in branches)
+    _MADE[frame := reduce(lambda both, part: both.union(part), parts)] = branches
+    return frame
 
 
 def tasks(spark: SparkSession, count: int) -> DataFrame:
@@ -108,16 +128,16 @@ def cut(frame: DataFrame, path: str) -> DataFrame:
     schema, attempts = to_arrow_schema(frame.schema), f"{path}-attempts"
 
     def write(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
-        task, name = TaskContext.get(), uuid.uuid4().hex
-        if task and (held := list(batches)):
+        if held := list(batches):
+            name = uuid.uuid4().hex
             tables.write(pa.Table.from_batches(held).cast(schema), f"{attempts}/{name}", compression="snappy")
-            yield result(task.partitionId(), name)
+            yield pa.table([[name]], schema=_NAMES)
 
-    written = collected(map_batches(frame, write, RESULTS))
+    written = map_batches(frame, write, _NAMES).collect()
     files.make_folder(path)
     if not written:
         tables.write(schema.empty_table(), f"{path}/part-00000.parquet")
-    for number, name in written.items():
+    for number, (name,) in enumerate(written):
         folders.move(f"{attempts}/{name}", f"{path}/part-{number:05}.parquet")
     folders.remove(attempts)
     return read_parquet(frame.sparkSession, path, frame.schema)

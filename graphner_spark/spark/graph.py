@@ -17,7 +17,7 @@ from graphner_spark.graph.settings import GraphSettings
 from graphner_spark.graph.trigrams import combine
 from graphner_spark.graph.vectors import UNIT, VERTICES
 from graphner_spark.spark.exchange import PARCELS, Block, block_of, gathered, receive, send_copies, send_home
-from graphner_spark.spark.frames import Shared, map_batches, numbers, tasks
+from graphner_spark.spark.frames import Shared, map_batches, numbers, tasks, union
 
 Batches = Iterator[pa.RecordBatch]
 MAX_EXACT_QUERIES = 200_000
@@ -54,7 +54,7 @@ class GraphStages:
             yield self.search.get().representation.unlabelled_vertices(block["occurrences"])
 
         known = map_batches(tasks(occurrences.sparkSession, blocks), labelled, VERTICES)
-        return known.union(receive(map_batches(occurrences, route, PARCELS), blocks, unlabelled, VERTICES))
+        return union(known, receive(map_batches(occurrences, route, PARCELS), blocks, unlabelled, VERTICES))
 
     def edges(self, vertices: DataFrame, seekers: DataFrame, sizes: tuple[int, int]) -> DataFrame:
         """EDGES from each of `seekers` to its k nearest `vertices`; `sizes` counts both."""

@@ -66,11 +66,18 @@ class Engine:
                 pool.shutdown(cancel_futures=True)
 
     def in_buckets(
-        self, sources: Sequence[Source], buckets: int, function: Callable[[int, pa.Table], Any]
+        self,
+        sources: Sequence[Source],
+        buckets: int,
+        function: Callable[[int, pa.Table], Any],
+        *,
+        annotations: bool = False,
     ) -> dict[int, Any]:
         """What `function` gives for each bucket that has records, given its number and those records, resolved."""
         assert not self.outside
-        records = hashed(pa.Table.from_batches(formats.read(sources, self.settings.input), RECORDS))
+        records = hashed(
+            pa.Table.from_batches(formats.read(sources, self.settings.input), RECORDS), annotations=annotations
+        )
         bucket = bucket_of(records, buckets)
         numbers = sorted(set(bucket.tolist()))
         return dict(

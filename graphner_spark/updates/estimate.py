@@ -1,23 +1,21 @@
 """`tag --dry-run`: what a run would come to, from a sample that is read and tagged in this process."""
 
-import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphner_spark import formats
-from graphner_spark.formats import DOCUMENT, RECORDS, InputSettings, Source, files
+from graphner_spark.formats import DOCUMENT, RECORDS, InputSettings, Source
 from graphner_spark.model.graphs import labelled_graph
 from graphner_spark.model.tagger import Model, Tagger
+from graphner_spark.updates.sizes import sampled
 
 T = TypeVar("T")
-_READ_BYTES, _READ_FILES, _WHOLE_BYTES, _TAGGED_BYTES = 128 << 20, 2000, 64 << 20, 8 << 20
+_READ_BYTES, _READ_FILES, _BATCHES, _TAGGED_BYTES = 128 << 20, 2000, 8, 8 << 20
 # As in docs/sizing.md.
 _SPARK_SECONDS_A_BYTE = 25e-9  # of text: the shuffle, the work files and the output
 _SECONDS_A_VERTEX, _SHUFFLED_A_VERTEX = 70e-6, 1200
@@ -61,17 +59,10 @@ def _text_bytes(documents: pa.Table) -> int:
 
 
 def _sample(sources: Sequence[Source], settings: InputSettings) -> tuple[pa.Table, float]:
-    """The records of some sources, or the first of a large one, and their share of all the stored bytes."""
-    batches, stored, held = list[pa.RecordBatch](), 0, 0
-    for source in random.Random(0).sample(sources, min(len(sources), _READ_FILES)):
-        with files.watching() as position:
-            reader, count = formats.read([source], settings), len(batches)
-            is_small = source.size <= _WHOLE_BYTES or source.stop is not None
-            batches += islice(reader, None if is_small else 8)
-            stored += min(position() or source.size, source.size)
-        if (held := held + sum(batch["text"].nbytes for batch in batches[count:])) > _READ_BYTES:
-            break
-    return pa.Table.from_batches(batches, RECORDS), max(stored, 1) / max(sum(source.size for source in sources), 1)
+    """The first records of some sources, and their share of all the stored bytes."""
+    seen = list(sampled(sources, settings, _BATCHES, _READ_BYTES, _READ_FILES))
+    records = pa.Table.from_batches((batch for _, batches, _ in seen for batch in batches), RECORDS)
+    return records, max(sum(stored for *_, stored in seen), 1) / max(sum(source.size for source in sources), 1)
 
 
 def _vertices(model: Model, sample: pa.Table, size: float) -> int:

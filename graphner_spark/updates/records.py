@@ -1,6 +1,5 @@
 """Records by bucket: which bucket, which record of an id stands, and what became of the others."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -11,28 +10,11 @@ import pyarrow.compute as pc
 
 from graphner_spark import formats
 from graphner_spark.compiled import Array, one_array, string_buffers
-from graphner_spark.formats import CONFLICT, CONFLICT_REASON, CURRENT, REJECTED, InputSettings, Source
+from graphner_spark.formats import CONFLICT, CONFLICT_REASON, CURRENT, REJECTED, InputSettings
 from graphner_spark.formats.corpus import counted
 from graphner_spark.hashing import hash_ranges
 
-BUCKET_BYTES = 192 << 20  # of text; a bucket is resolved and tagged in one task's memory
-_LEAST_BYTES = 2 << 20  # less is not worth a task
 IS_CURRENT, IS_REJECTED = pc.field("status") == CURRENT, pc.field("status").isin([REJECTED, CONFLICT])
-
-
-def text_bytes(sources: Sequence[Source]) -> float:
-    """A guess, from their sizes as stored."""
-
-    def of(source: Source) -> float:
-        packed = source.path.lower().endswith((".gz", ".tgz", ".parquet"))
-        return source.size * (3.5 if packed else 1) / (4 if source.format in ("pubmed", "jats") else 1)
-
-    return sum(map(of, sources))
-
-
-def bucket_count(sources: Sequence[Source], cores: int) -> int:
-    total = text_bytes(sources)
-    return max(1, min(int(total // _LEAST_BYTES), cores * math.ceil(total / BUCKET_BYTES / cores)))
 
 
 def hashed(records: pa.Table, *, annotations: bool = False) -> pa.Table:

@@ -10,11 +10,12 @@ from graphner_spark.output import Output
 from graphner_spark.updates.bucket import Update
 from graphner_spark.updates.engine import Engine, Staged, arrived
 from graphner_spark.updates.plan import Plan
-from graphner_spark.updates.records import bucket_count, check_rejects, summed, text_bytes
+from graphner_spark.updates.records import check_rejects, summed
+from graphner_spark.updates.sizes import SMALL_BYTES, bucket_count, guessed_bytes
 from graphner_spark.updates.store import State, Stored
 from graphner_spark.work import Done, Work
 
-_SMALL_BYTES, _SMALL_BUCKETS = 64 << 20, 64  # of text to read, and of a store: some seconds' work for a few cores
+_SMALL_BUCKETS = 64  # a few cores write this many again in some seconds
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,13 @@ class Tagging:
     def needs_spark(self, plan: Plan) -> bool:
         builds = not self.state.buckets and any(model.uses_graph for model in self.models)
         # A file that is gone or changed may call for any of the others to be read again.
-        size = text_bytes(plan.sources if plan.forgotten else plan.to_read)
-        return builds or bool(self.outside_stamps) or size > _SMALL_BYTES or len(self.state.buckets) > _SMALL_BUCKETS
+        size = guessed_bytes(plan.sources if plan.forgotten else plan.to_read)
+        return builds or bool(self.outside_stamps) or size > SMALL_BYTES or len(self.state.buckets) > _SMALL_BUCKETS
 
     def run(self, engine: Engine, plan: Plan) -> Staged:
         stored = Stored(self.output.folder, len(self.state.buckets))
         work = self.output.work(plan.stamps, plan.known, self.outside_stamps, stored.buckets)
-        needed = bucket_count(plan.sources, engine.cores)
+        needed = bucket_count(plan.sources, engine.cores, engine.settings.input, plan.to_read)
         # Recorded, since a resumed run may have other cores. A store is cut anew only once it has outgrown its buckets.
         buckets = work.once("buckets", lambda _: needed if needed > 2 * stored.buckets else stored.buckets).result
         read = engine.read(plan.to_read, buckets, work)

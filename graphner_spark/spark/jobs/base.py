@@ -37,12 +37,21 @@ class Job(Engine):
         return each(self.spark, function, items)
 
     def in_buckets(
-        self, sources: Sequence[Source], buckets: int, function: Callable[[int, pa.Table], Any]
+        self,
+        sources: Sequence[Source],
+        buckets: int,
+        function: Callable[[int, pa.Table], Any],
+        *,
+        annotations: bool = False,
     ) -> dict[int, Any]:
         def answer(bucket: int, records: pa.Table) -> list[pa.Table]:
             return [result(bucket, function(bucket, records))]
 
-        return collected(in_buckets(self.spark, sources, self.settings.input, buckets, answer, outside=self.outside))
+        return collected(
+            in_buckets(
+                self.spark, sources, self.settings.input, buckets, answer, annotations=annotations, outside=self.outside
+            )
+        )
 
     def ready(self, models: Sequence[Model], read: Mapping[int, Done], work: Work, output: str | None) -> Ready:
         graphs, built = {}, list[Builder]()

@@ -11,7 +11,8 @@ from graphner_spark.formats import Source, conformed
 from graphner_spark.spark import embedding
 from graphner_spark.spark.jobs.base import Job
 from graphner_spark.spark.reading import in_buckets
-from graphner_spark.updates.records import IS_CURRENT, bucket_count, by_file, check_rejects, counts_of, summed
+from graphner_spark.updates.records import IS_CURRENT, by_file, check_rejects, counts_of, summed
+from graphner_spark.updates.sizes import bucket_count
 
 _ROWS = pa.schema([("text", pa.string()), ("summary", pa.string())])  # a bucket has one row with a summary
 
@@ -22,7 +23,9 @@ def embed(job: Job, sources: Sequence[Source]) -> tuple[Embeddings, Counter[str]
         yield pa.Table.from_batches(conformed(records.filter(IS_CURRENT), _ROWS).to_batches(2048), _ROWS)
 
     settings = job.settings
-    rows = in_buckets(job.spark, sources, settings.input, bucket_count(sources, job.cores), texts, _ROWS).persist()
+    rows = in_buckets(
+        job.spark, sources, settings.input, bucket_count(sources, job.cores, job.settings.input), texts, _ROWS
+    ).persist()
     try:
         with job.progress.stage("read unlabelled text"):
             summaries = [json.loads(row[0]) for row in rows.select("summary").dropna().collect()]

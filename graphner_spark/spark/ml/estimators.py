@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 from pyspark.ml import Estimator
 from pyspark.ml.param import TypeConverters
@@ -20,11 +20,21 @@ from graphner_spark.model.training import Trainer
 from graphner_spark.model.voting import fit_voter
 from graphner_spark.spark.ml.evaluator import spans
 from graphner_spark.spark.ml.models import CRFVoterModel, GraphNERModel
-from graphner_spark.spark.ml.params import TaggingParams, param
+from graphner_spark.spark.ml.params import TaggingOptions, TaggingParams, param
 from graphner_spark.spark.ml.scratch import on_hadoop, scratch
 from graphner_spark.spark.parallel import SparkRunner
 
 MAX_BYTES = 200 << 20  # of labelled text, which is collected
+
+
+class TrainingOptions(TaggingOptions, total=False):
+    labelCol: str
+    l2: float
+    margin: float
+    maxIter: int
+    vectors: str
+    lexicons: list[str]
+    members: list[str]  # of CRFVoter alone
 
 
 class GraphNER(Estimator, TaggingParams, HasLabelCol, HasMaxIter, DefaultParamsReadable, DefaultParamsWritable):
@@ -36,7 +46,7 @@ class GraphNER(Estimator, TaggingParams, HasLabelCol, HasMaxIter, DefaultParamsR
     vectors = param("vectors", "a folder made by `graphner embed`, or a word2vec file", TypeConverters.toString)
     lexicons = param("lexicons", "files of names", TypeConverters.toListString)
 
-    def __init__(self, **params: Any) -> None:
+    def __init__(self, **params: Unpack[TrainingOptions]) -> None:
         super().__init__()
         self._setDefault(vectors="", lexicons=[])
         self.setParams(**params)

@@ -1,7 +1,5 @@
 """Strict scores of a column of mentions, on the executors."""
 
-from typing import Any
-
 from pyspark.ml.evaluation import Evaluator
 from pyspark.ml.param import TypeConverters
 from pyspark.ml.param.shared import HasLabelCol, HasPredictionCol
@@ -20,14 +18,13 @@ from graphner_spark.spark.ml.params import Keywords, column, param, type_of
 class MentionEvaluator(
     Evaluator, Keywords, HasLabelCol, HasPredictionCol, DefaultParamsReadable, DefaultParamsWritable
 ):
-    """A mention is right if its span and type are. It takes its Params as keywords."""
+    """A mention is right if its span and type are."""
 
     metricName = param("metricName", "f1, precision or recall", TypeConverters.toString)
 
-    def __init__(self, **params: Any) -> None:
+    def __init__(self, *, labelCol: str = "label", predictionCol: str = "mentions", metricName: str = "f1") -> None:
         super().__init__()
-        self._setDefault(predictionCol="mentions", metricName="f1")
-        self.setParams(**params)
+        self.setParams(labelCol=labelCol, predictionCol=predictionCol, metricName=metricName)
 
     def _evaluate(self, dataset: DataFrame) -> float:
         if (metric := self.getOrDefault(self.metricName)) not in MEASURES:

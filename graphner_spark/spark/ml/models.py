@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import pyarrow as pa
 from pyspark import ml
@@ -23,7 +23,7 @@ from graphner_spark.progress import Progress
 from graphner_spark.spark.building import Builder, Text
 from graphner_spark.spark.exchange import gathered
 from graphner_spark.spark.frames import Shared
-from graphner_spark.spark.ml.params import TaggingParams
+from graphner_spark.spark.ml.params import TaggingOptions, TaggingParams
 from graphner_spark.spark.ml.scratch import on_hadoop, qualified, scratch
 from graphner_spark.work import Work
 
@@ -39,7 +39,9 @@ class GraphNERModel(ml.Model, TaggingParams, MLReadable, MLWritable):
         self.tagger = Tagger(tuple(models))
 
     @classmethod
-    def pretrained(cls, model: str | os.PathLike[str], *others: str | os.PathLike[str], **params: Any) -> Self:
+    def pretrained(
+        cls, model: str | os.PathLike[str], *others: str | os.PathLike[str], **params: Unpack[TaggingOptions]
+    ) -> Self:
         """Ready models by name, or folders made by `graphner train`."""
         return cls([storage.load_model(os.fspath(name)) for name in (model, *others)]).setParams(**params)
 

@@ -1,6 +1,6 @@
 """The Params that estimators and their models share, and the settings that they stand for."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict
 
 from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.param.shared import HasInputCol, HasOutputCol, HasSeed
@@ -23,6 +23,16 @@ _SETTINGS = {
 }
 
 
+class TaggingOptions(TypedDict, total=False):
+    inputCol: str
+    outputCol: str
+    seed: int
+    useGraph: bool
+    k: int
+    alpha: float
+    settings: str
+
+
 def param(name: str, doc: str, converter: Any) -> Param:
     return Param(Params._dummy(), name, doc, converter)
 
@@ -38,6 +48,10 @@ class Keywords(Params):
 
         for name in (name for name in dir(cls) if isinstance(getattr(cls, name, None), Param)):
             add(name)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def setParams(self, **params: Any) -> Self:
         if unknown := [name for name in params if not self.hasParam(name)]:
