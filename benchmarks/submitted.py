@@ -60,7 +60,7 @@ def submit(job: str | Path, *arguments: object, cores: int = 2, gigabytes: int |
                 log.seek(0)
                 raise SystemExit(log.read())
         stages, shuffled = defaultdict(list), 0
-        for event in map(json.loads, next(Path(folder).glob("local-*")).open()):
+        for event in (json.loads(line) for file in Path(folder).glob("local-*") for line in file.open()):
             if event["Event"] == "SparkListenerTaskEnd":
                 stages[event["Stage ID"]].append(event["Task Metrics"]["Executor Run Time"] / 1000 + 0.001)
                 shuffled += event["Task Metrics"]["Shuffle Write Metrics"]["Shuffle Bytes Written"]

@@ -51,5 +51,5 @@ spec:
       instances: 16
       cores: 4
       memory: 4g
-      memoryOverhead: 9g
+      memoryOverhead: 10g
       volumeMounts: *mounts

@@ -90,7 +90,7 @@ def cache_folder() -> Path:
 
 class _Locator(caching._CacheLocator):
     def __init__(self, source: Path, line: int) -> None:
-        self._py_file, self._line = source, line  # numba's warnings read `_py_file`
+        self._py_file, self._source, self._line = str(source), source, line  # numba's warnings read `_py_file`
 
     @classmethod
     def from_function(cls, function: Any, file: str) -> "_Locator | None":
@@ -105,10 +105,10 @@ class _Locator(caching._CacheLocator):
         """A private folder that has been swept away must not come back with looser permissions."""
 
     def get_source_stamp(self) -> str:
-        return _stamp(self._py_file)
+        return _stamp(self._source)
 
     def get_disambiguator(self) -> str:
-        return f"{self._py_file.parent.name}-{self._line}"
+        return f"{self._source.parent.name}-{self._line}"
 
 
 class _Impl(caching.CompileResultCacheImpl):

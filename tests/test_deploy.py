@@ -303,4 +303,4 @@ def test_the_kubernetes_recipe_asks_for_the_right_driver_pod(tmp_path):
     assert {"name": "PYSPARK_PYTHON", "value": "/opt/graphner/bin/python"} in driver["env"]
     assert driver["resources"]["requests"]["memory"] == "8192Mi"
     assert driver["args"][-2:] == ["--out", "/data/tagged"]
-    assert "spark.executor.memoryOverhead=9g" in created["ConfigMap"]["data"]["spark.properties"]
+    assert "spark.executor.memoryOverhead=10g" in created["ConfigMap"]["data"]["spark.properties"]

@@ -33,8 +33,10 @@ class _Sentence(NamedTuple):
 def _recognise(file: Candidate) -> bool:
     if file.head.startswith(("-DOCSTART-", "###MEDLINE:")):
         return True
-    # Prose can end in "vitamin B" too, but not on most lines, nor in a lone O.
-    return file.mostly(_TOKEN_LINE) and any(line.split()[-1] == "O" or "\t" in line for line in file.lines)
+    # Prose can end in "vitamin B" or "blood group O" too, but not on most lines, nor on two of the same length.
+    rows = [line for line in file.lines if _TOKEN_LINE.fullmatch(line)]
+    in_columns = len({len(row.split()) for row in rows}) < len(rows)
+    return file.mostly(_TOKEN_LINE) and in_columns and any(row.split()[-1] == "O" or "\t" in row for row in rows)
 
 
 def _mask(array: pa.Array) -> np.ndarray:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 _READ_BYTES, _READ_FILES, _BATCHES, _TAGGED_BYTES = 128 << 20, 2000, 8, 8 << 20
 # As in docs/sizing.md.
 _SPARK_SECONDS_A_BYTE = 25e-9  # of text: the shuffle, the work files and the output
-_SECONDS_A_VERTEX, _SHUFFLED_A_VERTEX = 70e-6, 1200
+_SECONDS_A_VERTEX, _SHUFFLED_A_VERTEX = 80e-6, 700
 _GROWTH = 0.92  # distinct uncertain trigrams grow as this power of the text
 
 

@@ -76,7 +76,16 @@ def test_companions_are_found_beside_a_named_file_and_are_not_read_twice(tmp_pat
 
 
 @pytest.mark.parametrize(
-    "text", ["We gave vitamin B\n", "id and text, in prose\n", "a|b|c\n", "[1] A study.\n", "<5% of cells", "1\t2\t3\n"]
+    "text",
+    [
+        "We gave vitamin B\n",
+        "Blood group O",
+        "id and text, in prose\n",
+        "a|b|c\n",
+        "[1] A study.\n",
+        "<5% of cells",
+        "1\t2\t3\n",
+    ],
 )
 def test_prose_is_not_taken_for_another_format(text, load):
     assert [row["text"] for row in load({"a.txt": text})] == [text]
