@@ -177,7 +177,6 @@ def growth(scratch: Path) -> None:
             ("The test set", [], 0),
             ("The test set", [], 200_000),
             ("And all the real text", real, 200_000),
-            ("And all the real text", real, 2_000_000),
         ):
             result = tag(scratch, corpus, *paths, *config(scratch, f"graph.max_vertices = {bound}"))
             run = run_of(scratch / "out")

@@ -1,4 +1,4 @@
-"""PubMed-like files beyond the real text. New words and trigrams keep coming, no slower than in real text.
+"""PubMed-like files beyond the real text. New words and trigrams keep coming, about as they do in real text.
 
 A generated passage is a real one with some words replaced: by words of the same shape, ending and frequency, or by new
 ones spelt like them. Its length and most of its grammar are real. `python -m benchmarks.generated` shows the growth.

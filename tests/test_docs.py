@@ -37,12 +37,15 @@ def test_links(page):
 
 @pytest.mark.slow
 def test_commands_and_code(spark, graphner, example, tmp_path, monkeypatch):
-    graphner("convert", EXAMPLES / "train.pubtator", "--to", "brat", "--out", tmp_path / "converting")
+    # Five variants of each document, as `tune` wants more to hold out.
+    train, larger = (EXAMPLES / "train.pubtator").read_text().strip(), tmp_path / "aioner-on-corpus.pubtator"
+    variants = (re.sub(r"(\|a\|.*)", rf"\1 Part {n}.", train).replace("example-", f"{n}-") for n in range(5))
+    larger.write_text("\n\n".join(variants))
+    graphner("convert", larger, "--to", "brat", "--out", tmp_path / "converting")
     shutil.move(tmp_path / "converting/brat", tmp_path / "corpus")
     for source, name in (
         ("test.pubtator", "gold/test.pubtator"),
         ("pubmed.xml", "pubmed/pubmed.xml"),
-        ("train.pubtator", "aioner-on-corpus.pubtator"),
         ("test.pubtator", "aioner-on-gold.pubtator"),
     ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
