@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -35,21 +36,19 @@ def sample_of(folder: str, run: dict[str, Any], gold: pa.Table | None) -> Sample
             documents.append(tables.read(path, columns))
             mentions.append(tables.read(f"{folder}/{store.MENTIONS}/{path.rpartition('/')[2]}"))
     listed = pa.concat_tables(documents)
-    found = [] if gold is None else [one_array(gold["text"])]
     if run["with_text"]:
-        found += (batch["text"] for batch in listed.to_batches(4096))
-    seen = list(
-        _bounded(iter(found) if run["with_text"] else texts_in(listed["source"].unique().to_pylist(), run, found))
-    )
+        inputs: Iterator[pa.Array] = (batch["text"] for batch in listed.to_batches(4096))
+    else:
+        inputs = texts_in(listed["source"].unique().to_pylist(), run)
+    seen = list(_bounded(chain([] if gold is None else [one_array(gold["text"])], inputs)))
     texts = pa.chunked_array(seen, pa.string())
     row = pc.index_in(listed["text_hash"], formats.text_hash(texts))
     known = pa.table({"id": listed["id"], "text": texts.take(row)}).drop_null()
     return Sample(len(listed), pa.concat_tables(mentions), known, seen)
 
 
-def texts_in(paths: Sequence[str], run: dict[str, Any], first: Sequence[pa.Array] = ()) -> Iterator[pa.Array]:
-    """The texts of those files that can still be read, after those given `first`."""
-    yield from first
+def texts_in(paths: Sequence[str], run: dict[str, Any]) -> Iterator[pa.Array]:
+    """The texts of those files that can still be read."""
     settings = InputSettings(**run["settings"]["input"])
     for chosen in (settings, settings.in_any_format())[: 1 + bool(settings.format)]:
         for path in random.Random(0).sample(sorted(paths), min(len(paths), _FILES)):

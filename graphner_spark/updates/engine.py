@@ -58,12 +58,8 @@ class Engine:
         return {"master": None, "spark": None}
 
     def each(self, function: Callable[[T], Any], items: Sequence[T]) -> list[Any]:
-        with threadpool_limits(1):
-            pool = ThreadPoolExecutor(self.cores)
-            try:
-                return list(pool.map(function, items))
-            finally:
-                pool.shutdown(cancel_futures=True)
+        with threadpool_limits(1), ThreadPoolExecutor(self.cores) as pool:
+            return list(pool.map(function, items))
 
     def in_buckets(
         self,
@@ -111,11 +107,15 @@ def graph_place(model: Model) -> str:
 
 def _spill(work: Work, bucket: int, records: pa.Table) -> Done:
     def write(folder: str) -> dict[str, Any]:
-        tables.spill(records, f"{folder}/records")
+        set_aside(records, folder)
         size = pc.sum(pc.binary_length(records["text"]).filter(pc.equal(records["status"], CURRENT)), min_count=0)
         return {"bytes": size.as_py(), "counts": counts_of(records), "by file": by_file(records)}
 
     return work.attempt(f"records-{bucket}", write)
+
+
+def set_aside(records: pa.Table, folder: str) -> None:
+    tables.spill(records, f"{folder}/records")
 
 
 def arrived(folder: str) -> pa.Table:

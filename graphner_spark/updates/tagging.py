@@ -36,9 +36,13 @@ class Tagging:
     def run(self, engine: Engine, plan: Plan) -> Staged:
         stored = Stored(self.output.folder, len(self.state.buckets))
         work = self.output.work(plan.stamps, plan.known, self.outside_stamps, stored.buckets)
-        needed = bucket_count(plan.sources, engine.cores, engine.settings.input, plan.to_read)
-        # Recorded, since a resumed run may have other cores. A store is cut anew only once it has outgrown its buckets.
-        buckets = work.once("buckets", lambda _: needed if needed > 2 * stored.buckets else stored.buckets).result
+
+        def choose_buckets(_: str) -> int:
+            """A store is cut anew only once it has outgrown its buckets."""
+            needed = bucket_count(plan.sources, engine.cores, engine.settings.input, plan.to_read)
+            return needed if needed > 2 * stored.buckets else stored.buckets
+
+        buckets = work.once("buckets", choose_buckets).result  # recorded, since a resumed run may have other cores
         read = engine.read(plan.to_read, buckets, work)
         ready = engine.ready(self.models, read, work, self.output.folder if stored.buckets else None)
         update = Update(stored, buckets, plan.forgotten, self.with_text, self.to)

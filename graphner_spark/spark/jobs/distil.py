@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphner_spark import tables
 from graphner_spark.compiled import grouped
 from graphner_spark.formats import MENTION
 from graphner_spark.model.tagger import Model
 from graphner_spark.model.training import draws
-from graphner_spark.spark.frames import Shared, each
+from graphner_spark.spark.frames import Shared
 from graphner_spark.spark.jobs.base import Job
-from graphner_spark.updates.engine import arrived
+from graphner_spark.updates.engine import arrived, set_aside
 from graphner_spark.updates.records import IS_CURRENT
 from graphner_spark.work import Done, Work
 
@@ -33,10 +32,10 @@ def label(
         found, row, _ = tagger().mentions(documents)
         wanted = pc.is_in(found["type"], pa.array(types)).to_numpy()
         mentions = grouped(found.select(MENTION.names).filter(wanted), row[wanted], len(documents))
-        tables.spill(documents.append_column("mentions", mentions), f"{folder}/records")
+        set_aside(documents.append_column("mentions", mentions), folder)
 
     with job.progress.stage("label"):
         sources = [done.folder for done in read.values()]
-        done = each(job.spark, lambda source: work.attempt("labelled", lambda folder: write(source, folder)), sources)
+        done = job.each(lambda source: work.attempt("labelled", lambda folder: write(source, folder)), sources)
         # In an order that does not depend on the buckets.
         return pa.concat_tables(arrived(folder) for folder, _ in done).sort_by("text_hash").select(["text", "mentions"])
